@@ -1,0 +1,100 @@
+"""A local EVM chain: Foundry's anvil, on a free loopback port."""
+
+import fcntl
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from vettai.errors import Refusal
+from vettai.sandbox.evm import EvmChain
+from vettai.sandbox.processes import bare_environment, cache_directory, child_process, free_port
+
+_VERSION = "1.7.1"
+_PACKAGE = f"@foundry-rs/anvil@{_VERSION}"
+_NATIVE_BINARY = "node_modules/@foundry-rs/anvil-*/bin/anvil"
+_START_SECONDS = 30
+
+
+@contextmanager
+def anvil(
+    chain_id: int,
+    *,
+    block_seconds: float | None = None,
+    gas_limit: int | None = None,
+    extra_args: Sequence[str] = (),
+) -> Iterator[EvmChain]:
+    """A new chain for the length of the block. Without `block_seconds`, each transaction is mined at once."""
+    command = [str(find_anvil()), "--quiet", f"--chain-id={chain_id}", *extra_args]
+    if block_seconds is not None:
+        command.append(f"--block-time={block_seconds}")
+    if gas_limit is not None:
+        command.append(f"--gas-limit={gas_limit}")
+    port = free_port()
+    with (
+        # anvil spills old states into its home, and leaves them there.
+        tempfile.TemporaryDirectory(prefix="vettai-anvil-") as home,
+        tempfile.TemporaryFile("w+") as log,
+        closing(EvmChain(f"http://127.0.0.1:{port}", chain_id)) as chain,
+        child_process(
+            [*command, f"--port={port}"],
+            env=bare_environment() | {"HOME": home},
+            cwd=Path(home),
+            stdout=log,
+            stderr=log,
+            grace_seconds=2,
+        ) as child,
+    ):
+        if not _comes_up(chain, child):
+            log.seek(0)
+            raise Refusal(f"anvil did not start: {log.readline().strip() or 'it gave no reason'}")
+        yield chain
+
+
+def find_anvil() -> Path:
+    """The anvil on PATH, or else the makers' build from npm, which is fetched once for each user."""
+    if on_path := shutil.which("anvil"):
+        return Path(on_path).absolute()
+    prefix = cache_directory() / f"anvil-{_VERSION}"
+    if not prefix.exists():
+        _install(prefix)
+    return next(prefix.glob(_NATIVE_BINARY))
+
+
+def _install(prefix: Path) -> None:
+    if not shutil.which("npm"):
+        raise Refusal(
+            "anvil is not installed, nor npm to fetch it. Install Node, or Foundry and run: foundryup"
+        )
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with (prefix.parent / "anvil.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if prefix.exists():
+            return
+        # Fetched aside and renamed, so that an interrupted download is never taken for an installation.
+        with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
+            draft = Path(scratch, "anvil")
+            draft.mkdir()
+            options = ["--ignore-scripts", "--include=optional", "--no-audit", "--no-fund"]
+            result = subprocess.run(
+                ["npm", "install", f"--prefix={draft}", *options, _PACKAGE],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
+            if result.returncode != 0 or not any(draft.glob(_NATIVE_BINARY)):
+                raise Refusal(f"npm could not fetch anvil. Run: npm install --global {_PACKAGE}")
+            draft.rename(prefix)
+
+
+def _comes_up(chain: EvmChain, child: subprocess.Popen[bytes]) -> bool:
+    deadline = time.monotonic() + _START_SECONDS
+    while child.poll() is None and time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            return int(chain.rpc("eth_chainId"), 16) == chain.chain_id
+        time.sleep(0.01)
+    return False
