@@ -43,7 +43,6 @@ _INSTALLATIONS = (
     "opt/homebrew/opt/postgresql*/bin",
     "usr/local/opt/postgresql*/bin",
     "home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
-    "opt/vettai/postgres/bin",
 )
 
 
@@ -101,8 +100,13 @@ def find_binaries(data: Path | None = None) -> Path:
     raise Refusal(f"PostgreSQL {_VERSION_MIN} or later is not installed. Run: {_install_line(None)}")
 
 
+def install_prefix() -> Path:
+    """Where set-up installs a PostgreSQL of our own. The server's account could not enter root's home."""
+    return Path("/opt/vettai/postgres") if os.geteuid() == 0 else cache_directory() / "postgres"
+
+
 class _Server:
-    """Every method is called under the control lock."""
+    """Create, start and stop it only under the control lock."""
 
     def __init__(self, directory: Path) -> None:
         self.data = directory / "data"
@@ -262,7 +266,7 @@ def _candidates() -> Iterator[Path]:
         yield Path(conda, "bin")
     for pattern in _INSTALLATIONS:
         yield from sorted(Path("/").glob(pattern), reverse=True)
-    yield cache_directory() / "postgres" / "bin"
+    yield install_prefix() / "bin"
 
 
 def _version(directory: Path, account: pwd.struct_passwd | None) -> int:

@@ -1,0 +1,44 @@
+# Every target sets up what it needs. Name an interpreter with `make PYTHON=python3.12 ...`.
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint bench constraints programs
+# Two installations into one environment must not overlap.
+.NOTPARALLEL:
+
+demo: programs
+	$(BIN)/vettai demo
+
+test: .venv/.dev programs
+	$(BIN)/pytest -n 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: programs
+	$(BIN)/python -m bench
+
+# Pins what is installed now. Unlike `pip freeze`, `pip list` never records where a package came from.
+constraints:
+	$(BIN)/python -m pip list --disable-pip-version-check --format=freeze --exclude-editable \
+		--exclude pip --exclude setuptools > .venv/constraints.txt
+	mv .venv/constraints.txt constraints.txt
+
+# It has no stamp, because PostgreSQL and anvil live outside this directory and can go away.
+programs: .venv/.runtime
+	@$(BIN)/python scripts/install_programs.py
+
+$(BIN)/pip:
+	@sh scripts/create_venv.sh $(PYTHON)
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e '.[dev]'
+	@touch $@ .venv/.runtime
