@@ -38,9 +38,7 @@ def postgres_recipes() -> Iterator[list[Command]]:
     """What this machine allows without a password. conda-forge comes first: it starts no system service."""
     for conda in filter(shutil.which, ["micromamba", "mamba", "conda"]):
         channel = ["--override-channels", "--channel=conda-forge"]
-        yield [
-            [conda, "create", "--quiet", "--yes", f"--prefix={install_prefix()}", *channel, "postgresql>=15"]
-        ]
+        yield [[conda, "create", "--quiet", "--yes", f"--prefix={install_prefix()}", *channel, "postgresql>=15"]]
     if shutil.which("brew"):
         yield [["brew", "install", "postgresql@17"]]
     if shutil.which("apt-get") and (os.geteuid() == 0 or has_passwordless_sudo()):

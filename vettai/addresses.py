@@ -27,6 +27,10 @@ def parse_address(kind: RailKind, text: str) -> str:
     return address
 
 
+def rail_of(address: str) -> RailKind:
+    return "nimiq" if address.lstrip().startswith("NQ") else "evm"
+
+
 def evm_address(raw: bytes) -> str:
     """The EIP-55 spelling of 20 bytes."""
     digits = raw.hex()

@@ -1,5 +1,7 @@
 """The ways in which Vettai says no. Anything else that is raised is a bug, and crashes its actor."""
 
+from typing import Any
+
 
 class Refusal(Exception):
     """The program must not start or go on. The message is one line that names the cause."""
@@ -50,3 +52,10 @@ class Unavailable(Problem):
     """We do not know, or not now. It is never a refusal, and never proof that nothing happened."""
 
     status = 503
+
+
+def leaves(error: BaseException) -> list[Any]:
+    """The errors inside any depth of exception groups."""
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for inner in error.exceptions for leaf in leaves(inner)]
+    return [error]

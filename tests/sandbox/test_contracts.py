@@ -60,9 +60,7 @@ def transfer_output(chain, token, amount):
 
 @pytest.mark.parametrize("source", sorted(DIRECTORY.glob("*.vy")), ids=lambda source: source.stem)
 def test_artifacts_match_their_sources(source):
-    assert source.with_suffix(".json").read_text() == build_artifact(source), (
-        "run: python -m vettai.sandbox.contracts"
-    )
+    assert source.with_suffix(".json").read_text() == build_artifact(source), "run: python -m vettai.sandbox.contracts"
 
 
 @pytest.mark.parametrize("name", ["Token", "QuirkyToken"])
@@ -172,9 +170,7 @@ def test_the_account_vouches_only_for_its_owners_signature(chain):
     account = chain.deploy("Account", owner.address)
 
     def verdict(signature):
-        return chain.call(
-            account, "isValidSignature(bytes32,bytes)", digest, signature, returns="bytes4"
-        ).hex()
+        return chain.call(account, "isValidSignature(bytes32,bytes)", digest, signature, returns="bytes4").hex()
 
     assert verdict(owner.unsafe_sign_hash(digest).signature) == "1626ba7e"
     for signature in (Account.create().unsafe_sign_hash(digest).signature, bytes(65), b""):

@@ -1,0 +1,1 @@
+"""Everything that knows a chain: the rail and RPC protocols, and their EVM and Nimiq forms."""

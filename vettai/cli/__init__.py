@@ -1,0 +1,32 @@
+"""The `vettai` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import signal
+import sys
+from importlib.metadata import version
+
+from cyclopts import App
+
+from vettai.cli import keys, sandbox, service
+from vettai.errors import Problem, Refusal, leaves
+
+app = App(
+    name="vettai",
+    help="The treasury behind a game or an app: pays exactly once on Nimiq and EVM chains.",
+    version=lambda: version("vettai"),
+)
+for module in (service, sandbox, keys):
+    module.register(app)
+
+
+def main() -> None:
+    # Unwinding stops whatever a command has started, such as a private database.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app()
+    except Exception as error:
+        if not all(isinstance(leaf, Refusal | Problem) for leaf in leaves(error)):
+            raise
+        from vettai.logs import scrub
+
+        sys.exit(f"vettai: {' '.join(scrub(str(leaves(error)[0])).splitlines())}")

@@ -68,9 +68,7 @@ def find_anvil() -> Path:
 
 def _install(prefix: Path) -> None:
     if not shutil.which("npm"):
-        raise Refusal(
-            "anvil is not installed, nor npm to fetch it. Install Node, or Foundry and run: foundryup"
-        )
+        raise Refusal("anvil is not installed, nor npm to fetch it. Install Node, or Foundry and run: foundryup")
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with (prefix.parent / "anvil.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

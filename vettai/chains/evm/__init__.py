@@ -1,0 +1,1 @@
+"""The EVM rail. A slot is a nonce."""

@@ -1,0 +1,1 @@
+"""The Nimiq rail. A slot is one transaction's validity window."""

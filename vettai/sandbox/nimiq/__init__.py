@@ -29,9 +29,7 @@ class NimiqChain(Network):
 
 
 @contextmanager
-def nimiq_simulator(
-    *, chain: str = "TestAlbatross", block_seconds: float | None = 1.0
-) -> Iterator[NimiqChain]:
+def nimiq_simulator(*, chain: str = "TestAlbatross", block_seconds: float | None = 1.0) -> Iterator[NimiqChain]:
     network = NimiqChain(chain)
     network.block_seconds = block_seconds
     with network.producing(), network.replica(0) as network.url:

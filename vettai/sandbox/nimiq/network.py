@@ -245,6 +245,4 @@ def _address(key: SigningKey) -> str:
 
 def _record(included: Included) -> Record:
     tx = included.transaction
-    return Record(
-        tx.hash, tx.sender, tx.recipient, tx.value, tx.fee, tx.memo, included.block, included.success
-    )
+    return Record(tx.hash, tx.sender, tx.recipient, tx.value, tx.fee, tx.memo, included.block, included.success)

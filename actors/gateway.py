@@ -1,0 +1,58 @@
+"""The gateway: serves HTTP."""
+
+import logging
+import os
+import socket
+from functools import partial
+from typing import Any
+
+import hypercorn
+import hypercorn.trio
+import trio
+
+from actors.life import Life
+from vettai.errors import Refusal
+from vettai.settings.service import HttpSettings
+
+_BACKLOG = 1024
+_DRAIN_SECONDS = 3
+
+
+def open_socket(http: HttpSettings) -> socket.socket:
+    """The tree keeps it, so connections wait for a restarting gateway and are not refused."""
+    host, port = http.host_and_port
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        raise Refusal.mismatch("http.listen", "a free address", f"{http.listen}: {error.strerror}") from None
+
+
+async def run_gateway(app: Any, listener: socket.socket, life: Life) -> None:
+    config = hypercorn.Config()
+    config.bind = [f"fd://{os.dup(listener.fileno())}"]
+    config.backlog = _BACKLOG
+    config.errorlog = logging.getLogger("hypercorn")
+    config.include_server_header = False
+    config.graceful_timeout = _DRAIN_SECONDS
+    # Longer than clients keep a connection idle, so that it is never closed under a request.
+    config.keep_alive_timeout = 75
+    config.keep_alive_max_requests = 10**9
+    config.read_timeout = 90
+    stopping = trio.Event()
+
+    async def serve(task_status: trio.TaskStatus[Any]) -> None:
+        # Requests that have begun are answered before the gateway stops.
+        with trio.CancelScope(shield=True):
+            serving = partial(hypercorn.trio.serve, app, config, mode="asgi", shutdown_trigger=stopping.wait)
+            await serving(task_status=task_status)
+
+    async with trio.open_nursery() as nursery:
+        try:
+            await nursery.start(serve)
+            life.ready()
+            while True:
+                await trio.sleep(0.25)
+                life.progress()
+        finally:
+            stopping.set()

@@ -1,0 +1,83 @@
+"""Bounded, typed mailboxes. Messages only wake actors and carry requests: losing one loses nothing."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Generic, Self, TypeVar
+
+import trio
+
+from actors.life import heartbeat
+
+M = TypeVar("M")
+Q = TypeVar("Q")
+A = TypeVar("A")
+
+
+class NoReply(Exception):
+    """The callee died or was too slow. Whether it acted is unknown."""
+
+
+class Mailbox(Generic[M]):
+    """It belongs to the tree and is never closed, so what waits in it outlives the actor that reads it."""
+
+    def __init__(self, capacity: int = 64) -> None:
+        self._sender, self._receiver = trio.open_memory_channel[M | None](capacity)
+
+    def __len__(self) -> int:
+        return self._sender.statistics().current_buffer_used
+
+    def tell(self, message: M) -> None:
+        """Leave a message, or drop it if the mailbox is full. Whoever needs it handled will say it again."""
+        with suppress(trio.WouldBlock):
+            self._sender.send_nowait(message)
+
+    def wake(self) -> None:
+        if len(self) == 0:
+            self._sender.send_nowait(None)
+
+    async def send(self, message: M) -> None:
+        await self._sender.send(message)
+
+    async def take(self, seconds: float) -> list[M]:
+        """All the messages that wait, after at most `seconds` for the first. A wake-up gives none."""
+        messages = []
+        with trio.move_on_after(seconds):
+            messages.append(await self._receiver.receive())
+        messages += [self._receiver.receive_nowait() for _ in range(len(self))]
+        heartbeat()
+        return [message for message in messages if message is not None]
+
+
+@dataclass(frozen=True)
+class Request(Generic[Q, A]):
+    """Handle it in a `with`, so that the caller learns at once if the handler dies."""
+
+    question: Q
+    _reply: trio.MemorySendChannel[A]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reply.close()
+
+    @property
+    def abandoned(self) -> bool:
+        return self._reply.statistics().open_receive_channels == 0
+
+    def answer(self, answer: A) -> None:
+        with suppress(trio.BrokenResourceError):
+            self._reply.send_nowait(answer)
+
+
+async def ask(mailbox: Mailbox[Request[Q, A]], question: Q, seconds: float) -> A:
+    """One deadline covers both the wait for room in the mailbox and the wait for the reply."""
+    reply, answers = trio.open_memory_channel[A](1)
+    try:
+        with answers, trio.fail_after(seconds):
+            await mailbox.send(Request(question, reply))
+            return await answers.receive()
+    except (trio.TooSlowError, trio.EndOfChannel):
+        raise NoReply from None
+    finally:
+        heartbeat()

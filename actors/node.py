@@ -1,0 +1,71 @@
+"""The node actor: one for each network, and the only one that speaks to its URLs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import trio
+
+from actors.life import Life
+from actors.mailbox import Mailbox, NoReply, Request, ask
+from vettai.chains.rails import verifier_for
+from vettai.chains.rpc import Call, Node, NodeUnavailable
+from vettai.chains.transport import Transport, http_client
+from vettai.settings.chains import Network
+
+NodeRequest = Request[Sequence[Call], list[Any] | NodeUnavailable]
+NodeMailbox = Mailbox[NodeRequest]
+
+BOOT_CHECK_SECONDS = 3
+_REPLY_SECONDS = 45
+_REQUESTS_AT_ONCE = 16
+
+
+async def run_node(name: str, network: Network, mailbox: NodeMailbox, life: Life) -> None:
+    async with http_client() as client:
+        transport = Transport(name, network, verifier_for(name, network), client)
+        if life.booting:
+            await transport.verify_all(BOOT_CHECK_SECONDS)
+        await serve_requests(transport, mailbox, life)
+
+
+async def serve_requests(node: Node, mailbox: NodeMailbox, life: Life) -> None:
+    """The whole actor, given anything that answers calls."""
+    turns = trio.Semaphore(_REQUESTS_AT_ONCE)
+
+    async def handle(request: NodeRequest) -> None:
+        with request:
+            async with turns:
+                try:
+                    if not request.abandoned:
+                        request.answer(await node.batch(request.question))
+                except NodeUnavailable as error:
+                    request.answer(error)
+        life.progress()
+
+    life.ready()
+    async with trio.open_nursery() as nursery:
+        while True:
+            for request in await mailbox.take(5):
+                nursery.start_soon(handle, request)
+
+
+class NodeClient:
+    """How the other actors reach a node actor."""
+
+    def __init__(self, mailbox: NodeMailbox, network: Network) -> None:
+        self._mailbox = mailbox
+        # No more than can be answered well within the deadline, even at a provider's pace.
+        paced = (network.rpc_calls_per_second or float("inf")) * 5
+        self._calls_max = max(int(min(network.rpc_batch_size * 10, paced)), 1)
+
+    async def batch(self, calls: Sequence[Call]) -> list[Any]:
+        answers: list[Any] = []
+        for start in range(0, len(calls), self._calls_max):
+            try:
+                some = await ask(self._mailbox, calls[start : start + self._calls_max], _REPLY_SECONDS)
+            except NoReply:
+                raise NodeUnavailable("the node actor did not answer") from None
+            if isinstance(some, NodeUnavailable):
+                raise some
+            answers += some
+        return answers

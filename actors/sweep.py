@@ -1,0 +1,46 @@
+"""The sweep: everything on a timer. Each job has its own task, so a slow or failing one delays no other."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+import trio
+
+from actors.life import Life
+from vettai.errors import Unavailable
+from vettai.logs import log
+
+_JOB_SECONDS_MAX = 600
+_RETRY_SECONDS = 5
+
+
+class Job(NamedTuple):
+    """Every treasury process runs every job, so the database must make a second run harmless."""
+
+    name: str
+    every_seconds: float
+    run: Callable[[], Awaitable[object]]
+
+
+async def run_sweep(jobs: Sequence[Job], life: Life) -> None:
+    async with trio.open_nursery() as nursery:
+        for job in jobs:
+            nursery.start_soon(_repeat, job, life)
+        life.ready()
+        while True:
+            await trio.sleep(5)
+            life.beat()
+
+
+async def _repeat(job: Job, life: Life) -> None:
+    while True:
+        pause = min(job.every_seconds, _RETRY_SECONDS)
+        try:
+            with trio.fail_after(_JOB_SECONDS_MAX):
+                await job.run()
+            pause = job.every_seconds
+            life.progress()
+        except* Unavailable as errors:
+            log.warning("job.waiting", job=job.name, cause=str(errors.exceptions[0]))
+        except* Exception:
+            log.exception("job.failed", job=job.name)
+        await trio.sleep(pause)

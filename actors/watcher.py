@@ -1,0 +1,58 @@
+"""The watcher: one for each wallet. It settles our slots, books what comes in, and nudges the signer."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Never
+
+from actors.life import Life, Outage
+from actors.mailbox import Mailbox
+from actors.signer import Nudge
+from actors.trouble import Trouble
+from vettai.chains.rail import Rail
+from vettai.chains.rpc import NodeUnavailable
+from vettai.db import Database, DatabaseUnavailable
+from vettai.ledger.receipts import Classifier
+from vettai.logs import log
+from vettai.payouts.store import Stale
+from vettai.payouts.watching import Watch
+
+
+async def run_watcher(
+    db: Database,
+    new_rail: Callable[[], Rail],
+    classify: Classifier,
+    mailbox: Mailbox[Never],
+    signer: Mailbox[Nudge],
+    life: Life,
+) -> None:
+    rail = new_rail()
+    watch, trouble, outage = Watch(db, rail, classify), Trouble(db, rail.wallet.name, "watcher"), Outage()
+    life.ready()
+    while True:
+        try:
+            if await _round(watch, trouble, signer):
+                outage.end()
+                life.progress()
+                await mailbox.take(rail.wallet.network.poll_seconds)
+        except DatabaseUnavailable as error:
+            await outage.wait(error)
+
+
+async def _round(watch: Watch, trouble: Trouble, signer: Mailbox[Nudge]) -> bool:
+    before = watch.position
+    try:
+        with suppress(Stale):
+            if sighting := await watch.look():
+                await trouble.clear()
+                if sighting.resend or sighting.replace or sighting.seen or watch.position != before:
+                    signer.tell(Nudge(sighting.resend, sighting.replace))
+    except NodeUnavailable as error:
+        await trouble.wait_out(error)
+        return False
+    try:
+        with suppress(Stale):
+            await watch.balance_books()
+    except NodeUnavailable as error:
+        # The books need the state at a final block, which not every node keeps. Payouts do not.
+        log.warning("books.behind", cause=str(error))
+    return True

@@ -1,0 +1,71 @@
+"""The whole service: from a config to a running tree, and down again on a signal."""
+
+import signal
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from typing import NamedTuple
+
+import trio
+
+from actors.gateway import open_socket
+from supervisors.boot import prepare_database
+from supervisors.supervisor import Limits, Supervisor
+from supervisors.tree import NodeActor, Role, build_tree, wallets_to_sign_for
+from vettai.config import Config
+from vettai.db import Database, open_database
+from vettai.db.transaction import Clock, utc_now
+from vettai.logs import log
+
+_DATABASE_WAIT_SECONDS = 60
+
+
+class Running(NamedTuple):
+    supervisor: Supervisor
+    db: Database
+    url: str | None
+
+
+async def run_service(
+    config: Config,
+    database_url: str,
+    role: Role = "all",
+    *,
+    node_actors: Mapping[str, NodeActor] = {},
+    clock: Clock = utc_now,
+    limits: Limits | None = None,
+    task_status: trio.TaskStatus[Running] = trio.TASK_STATUS_IGNORED,
+) -> None:
+    """Run until cancelled. `node_actors` take the place of the real ones, by network."""
+    wallets = wallets_to_sign_for(config, role)
+    async with AsyncExitStack() as stack:
+        listener = None if role == "treasury" else stack.enter_context(open_socket(config.http))
+        db = await stack.enter_async_context(
+            open_database(database_url, pool_size=config.database.pool_size, clock=clock)
+        )
+        await prepare_database(db, config, wait_seconds=_DATABASE_WAIT_SECONDS)
+        supervisor = Supervisor(limits)
+        children = build_tree(config, role, wallets, db, supervisor, listener, node_actors)
+        async with trio.open_nursery() as nursery:
+            await nursery.start(supervisor.run, children)
+            host = config.http.listen.rpartition(":")[0]
+            url = f"http://{host}:{listener.getsockname()[1]}" if listener else None
+            log.info("service.started", role=role, url=url)
+            task_status.started(Running(supervisor, db, url))
+
+
+async def run_until_signal(config: Config, database_url: str, role: Role) -> None:
+    # The receiver stays open through the shutdown, so a second signal cannot interrupt it.
+    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        async with trio.open_nursery() as nursery:
+            service = trio.CancelScope()
+
+            async def stop_on_signal() -> None:
+                async for number in signals:
+                    log.info("service.stopping", signal=signal.Signals(number).name)
+                    service.cancel()
+
+            nursery.start_soon(stop_on_signal)
+            with service:
+                await run_service(config, database_url, role)
+            nursery.cancel_scope.cancel()
+    log.info("service.stopped")

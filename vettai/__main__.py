@@ -1,0 +1,3 @@
+from vettai.cli import main
+
+main()

@@ -1,0 +1,40 @@
+"""The shapes that every routes file shares."""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import Query, Response
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic.alias_generators import to_camel
+
+
+class Body(BaseModel):
+    """A request. An unknown field is an error, and nothing is converted: a number is not an amount."""
+
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True)
+
+
+class View(BaseModel):
+    """An answer, as the OpenAPI document describes it."""
+
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Json(Response):
+    """Returned directly by handlers, which spares a large answer a second pass through pydantic."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return orjson.dumps(content)
+
+
+Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._:-]{1,56}$")]
+Symbol = Annotated[str, StringConstraints(max_length=32), Field(examples=["USDC"])]
+Amount = Annotated[
+    str, StringConstraints(max_length=160), Field(description="A decimal in whole units", examples=["0.5"])
+]
+AddressText = Annotated[str, StringConstraints(max_length=100)]
+
+Cursor = Annotated[str, Query(pattern=r"^[0-9]{0,18}$", description="The `nextCursor` of the page before")]
+Limit = Annotated[int, Query(ge=1, le=10_000)]

@@ -1,0 +1,87 @@
+"""Tries transactions before they are signed, so that a doomed payout fails alone and burns no nonce."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from vettai.chains.evm import abi
+from vettai.chains.evm.abi import ContractCall
+from vettai.chains.evm.reads import execution_failed, quantity, word
+from vettai.chains.rpc import Call, Node, RpcError
+from vettai.settings.chains import Holding, Wallet
+
+PLAIN_TRANSFER_GAS = 21_000
+# What a transfer costs more if its recipient's balance falls to zero before it is mined.
+_NEW_HOLDER_GAS = 25_000
+# An ordinary address that nobody has a reason to block: the first bytes of keccak("vettai probe").
+_NOBODY = "0x" + abi.topic("vettai probe")[2:42]
+
+
+class Failure(NamedTuple):
+    reason: str
+    proven: bool
+    """The call itself failed. Otherwise only the node did, and we know nothing."""
+
+
+class Simulator:
+    """Every question names one block, so that a lagging replica answers with an error and not a revert."""
+
+    def __init__(self, wallet: Wallet, node: Node, block: int, gas_max: int) -> None:
+        self._wallet = wallet
+        self._node = node
+        self._block = hex(block)
+        self._gas_max = gas_max
+
+    def wrap(self, calls: Sequence[ContractCall]) -> ContractCall:
+        """The call that the key signs so that these are made by whoever holds the funds."""
+        account = self._wallet.settings.account
+        return abi.through_account(account, calls) if account else calls[0]
+
+    async def measure(self, tries: Sequence[tuple[ContractCall, ContractCall]]) -> list[int | Failure]:
+        """For each signed call and the first call that it makes: a gas limit, or why there is none.
+
+        An account hides what a token returns, so that first call is also tried as the holder's own.
+        """
+        questions: list[Call] = []
+        for outer, first in tries:
+            questions.append(("eth_estimateGas", [outer.sent_by(self._wallet.address), self._block]))
+            if _is_token_transfer(first):
+                questions.append(("eth_call", [first.sent_by(self._wallet.holder), self._block]))
+        answers = iter(await self._node.batch(questions))
+        measured = []
+        for _, first in tries:
+            estimate = next(answers)
+            returned = _failure(next(answers), first) if _is_token_transfer(first) else None
+            measured.append(_failure(estimate) or returned or self._limit(quantity(estimate)))
+        return measured
+
+    async def fit(self, calls: Sequence[ContractCall], gas: int) -> list[bool]:
+        """Whether each of the key's own calls succeeds within `gas`: one execution, where an estimate is many."""
+        sender, limit = self._wallet.address, {"gas": hex(gas)}
+        answers = await self._node.batch([("eth_call", [c.sent_by(sender) | limit, self._block]) for c in calls])
+        return [_failure(answer, call) is None for call, answer in zip(calls, answers, strict=True)]
+
+    async def wallet_failure(self, holding: Holding) -> Failure | None:
+        """Why no transfer of this asset works at all, if that is so."""
+        probes = [abi.transfer(holding.token, recipient, 1) for recipient in (_NOBODY, holding.address)]
+        outcomes = await self.measure([(self.wrap([probe]), probe) for probe in probes])
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        return failures[0] if len(failures) == len(probes) else None
+
+    def _limit(self, estimate: int) -> int | Failure:
+        if estimate == PLAIN_TRANSFER_GAS:
+            return estimate
+        if estimate > self._gas_max:
+            return Failure(f"it needs {estimate} gas, and a transaction may use {self._gas_max}", proven=True)
+        return min(estimate * 6 // 5 + _NEW_HOLDER_GAS, self._gas_max)
+
+
+def _is_token_transfer(call: ContractCall) -> bool:
+    return call.data.startswith(abi.TRANSFER)
+
+
+def _failure(answer: Any, call: ContractCall | None = None) -> Failure | None:
+    if isinstance(answer, RpcError):
+        return Failure(answer.message[:200], execution_failed(answer))
+    if call and _is_token_transfer(call) and word(answer) == 0:
+        return Failure("the token returned false", proven=True)
+    return None

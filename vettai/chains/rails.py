@@ -1,0 +1,24 @@
+"""Picks the code for a network's kind."""
+
+from functools import partial
+
+from vettai.chains.evm import reads
+from vettai.chains.evm.rail import EvmRail
+from vettai.chains.nimiq import history
+from vettai.chains.nimiq.rail import NimiqRail
+from vettai.chains.rail import Rail
+from vettai.chains.rpc import Node
+from vettai.chains.transport import Verifier
+from vettai.settings.chains import EvmNetwork, Network, Wallet
+
+
+def rail_for(wallet: Wallet, node: Node) -> Rail:
+    if isinstance(wallet.network, EvmNetwork):
+        return EvmRail(wallet, wallet.network, node)
+    return NimiqRail(wallet, wallet.network, node)
+
+
+def verifier_for(name: str, network: Network) -> Verifier:
+    if isinstance(network, EvmNetwork):
+        return partial(reads.verify_node, name, network)
+    return partial(history.verify_node, name, network)

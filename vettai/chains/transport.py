@@ -1,0 +1,171 @@
+"""JSON-RPC over HTTP: batching, deadlines, rate limits and fail-over."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import httpx
+import orjson
+import trio
+
+from vettai.chains.rpc import Call, Node, NodeUnavailable, RpcError, reads_answers
+from vettai.errors import Refusal
+from vettai.logs import log, scrub
+from vettai.settings.chains import Network
+
+Verifier = Callable[[Node, str], Awaitable[None]]
+"""Raises `Refusal` unless the node, named by its config key, serves the right network."""
+
+_REST_SECONDS = 5
+_RATE_LIMIT_PAUSES = (0.25, 0.5, 1, 2)
+_RATE_LIMITED = re.compile(r"rate.?limit|too many requests|compute units|requests? (count|limit)", re.I)
+_BATCH_REFUSED = re.compile("batch", re.I)
+
+
+class Endpoint:
+    """One URL. It is known by its config key, since the URL itself may hold a credential."""
+
+    def __init__(self, key: str, url: str, network: Network, client: httpx.AsyncClient) -> None:
+        self.key = key
+        self.trusted = False
+        self.failure: str | None = None
+        self.resting_until = 0.0
+        self._url = httpx.URL(url)
+        self._client = client
+        self._network = network
+        self._batch_size = network.rpc_batch_size
+        self._free_at = 0.0
+
+    async def batch(self, calls: Sequence[Call]) -> list[Any]:
+        answers: list[Any] = []
+        while len(answers) < len(calls):
+            answers += await self._some(calls[len(answers) : len(answers) + self._batch_size])
+        return answers
+
+    async def _some(self, calls: Sequence[Call]) -> list[Any]:
+        """Answers to the calls, or none if the provider wants them in smaller batches."""
+        answers: dict[int, Any] = {}
+        for pause in (*_RATE_LIMIT_PAUSES, None):
+            asked = {number: call for number, call in enumerate(calls) if number not in answers}
+            status, replies = await self._post(asked)
+            whole = replies.get(None)
+            limited = status == 429 or any(map(_is_rate_limit, replies.values()))
+            if len(calls) > 1 and not limited and (status == 413 or _BATCH_REFUSED.search(_errors(replies))):
+                self._batch_size = len(calls) // 2
+                return []
+            answers |= {n: replies[n] for n in asked if n in replies and not _is_rate_limit(replies[n])}
+            if len(answers) == len(calls) and status < 500 and status not in (401, 403):
+                return [answers[number] for number in range(len(calls))]
+            if not limited or pause is None:
+                raise NodeUnavailable(f"HTTP {status}, {whole or 'with no answer to use'}")
+            await trio.sleep(pause)
+        return []
+
+    @reads_answers
+    async def _post(self, calls: dict[int, Call]) -> tuple[int, dict[int | None, Any]]:
+        await self._pace(len(calls))
+        body = [{"jsonrpc": "2.0", "id": n, "method": call[0], "params": call[1]} for n, call in calls.items()]
+        content = orjson.dumps(body if len(body) > 1 else body[0])
+        try:
+            with trio.fail_after(self._network.rpc_timeout_seconds):
+                response = await self._client.post(self._url, content=content)
+            # Some nodes send their errors under HTTP 400, so the body is read whatever the status.
+            document = orjson.loads(response.content)
+        except (httpx.HTTPError, trio.TooSlowError) as error:
+            raise NodeUnavailable(type(error).__name__) from None
+        except orjson.JSONDecodeError:
+            return response.status_code, {}
+        replies = document if isinstance(document, list) else [document]
+        usable = (r for r in replies if isinstance(r, dict) and (r.get("error") or "result" in r))
+        return response.status_code, {reply.get("id"): _answer(reply) for reply in usable}
+
+    async def _pace(self, calls: int) -> None:
+        if rate := self._network.rpc_calls_per_second:
+            start = max(trio.current_time(), self._free_at)
+            self._free_at = start + calls / rate
+            await trio.sleep_until(start)
+
+
+def _answer(reply: dict[str, Any]) -> Any:
+    if not (error := reply.get("error")):
+        return reply["result"]
+    if not isinstance(error, dict):
+        return RpcError(None, _text(error))
+    return RpcError(error.get("code"), _text(error.get("message")), _text(error.get("data")))
+
+
+def _text(value: object) -> str:
+    """A node's words, safe to store: PostgreSQL takes no NUL, and providers echo their URLs."""
+    return scrub(str(value or "")).replace("\0", "")[:2000]
+
+
+def _is_rate_limit(answer: Any) -> bool:
+    if not isinstance(answer, RpcError) or answer.reverted:
+        return False
+    return answer.code == 429 or bool(_RATE_LIMITED.search(answer.message))
+
+
+def _errors(replies: dict[int | None, Any]) -> str:
+    errors = (reply for reply in replies.values() if isinstance(reply, RpcError))
+    return " ".join(error.message for error in errors if not error.reverted)
+
+
+class Transport:
+    """A network's URLs, tried in order. None is trusted until verified, at first and after each failure."""
+
+    def __init__(self, name: str, network: Network, verify: Verifier, client: httpx.AsyncClient) -> None:
+        self._verify = verify
+        self._endpoints = [
+            Endpoint(f"networks.{name}.rpc[{index}]", url.get_secret_value(), network, client)
+            for index, url in enumerate(network.rpc)
+        ]
+
+    async def batch(self, calls: Sequence[Call]) -> list[Any]:
+        now = trio.current_time()
+        for endpoint in sorted(self._endpoints, key=lambda each: max(each.resting_until, now)):
+            try:
+                await self._trust(endpoint)
+                return await endpoint.batch(calls)
+            except (NodeUnavailable, Refusal) as error:
+                self._rest(endpoint, error)
+        raise NodeUnavailable("; ".join(endpoint.failure or "" for endpoint in self._endpoints))
+
+    async def verify_all(self, seconds: float) -> list[str]:
+        """Raise `Refusal` for a URL that serves another network. Return why the others did not answer."""
+        refusals: list[Refusal] = []
+
+        async def verify(endpoint: Endpoint) -> None:
+            try:
+                with trio.fail_after(seconds):
+                    await self._trust(endpoint)
+            except Refusal as refusal:
+                refusals.append(refusal)
+            except (NodeUnavailable, trio.TooSlowError) as error:
+                self._rest(endpoint, error)
+
+        async with trio.open_nursery() as nursery:
+            for endpoint in self._endpoints:
+                nursery.start_soon(verify, endpoint)
+        if refusals:
+            raise refusals[0]
+        return [endpoint.failure for endpoint in self._endpoints if endpoint.failure]
+
+    @reads_answers
+    async def _trust(self, endpoint: Endpoint) -> None:
+        if not endpoint.trusted:
+            await self._verify(endpoint, endpoint.key)
+            if endpoint.failure:
+                log.info("node.up", endpoint=endpoint.key)
+            endpoint.trusted, endpoint.failure = True, None
+
+    def _rest(self, endpoint: Endpoint, error: Exception) -> None:
+        failure = str(error) if isinstance(error, Refusal) else f"{endpoint.key}: {error or 'no answer'}"
+        if failure != endpoint.failure:
+            log.warning("node.down", endpoint=endpoint.key, cause=failure)
+        endpoint.trusted, endpoint.failure = False, failure
+        endpoint.resting_until = trio.current_time() + _REST_SECONDS
+
+
+def http_client() -> httpx.AsyncClient:
+    """A client with no timeouts of its own: each request has one deadline over all of its phases."""
+    return httpx.AsyncClient(headers={"content-type": "application/json"}, timeout=None)

@@ -1,0 +1,49 @@
+"""What several commands share."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from vettai.config import Config
+    from vettai.db import Database
+
+T = TypeVar("T")
+
+ConfigPath = Annotated[Path, Parameter(help="The config file.")]
+DEFAULT_CONFIG = Path("config.toml")
+
+
+@contextmanager
+def database_url(config: "Config", config_path: Path) -> Iterator[str]:
+    """The configured database, or else a private cluster beside the config file."""
+    if url := config.database_url:
+        yield url
+        return
+    from vettai.sandbox.postgres import private_cluster
+
+    with private_cluster(config_path.absolute().parent / ".vettai" / "postgres") as cluster:
+        yield cluster.url()
+
+
+def with_database(config_path: Path, work: Callable[["Database", "Config"], Awaitable[T]]) -> T:
+    """Run one job on the migrated database, whether or not the service is running."""
+    import trio
+
+    from supervisors.boot import prepare_database
+    from vettai.config import load_config
+    from vettai.db import open_database
+    from vettai.logs import configure_logs
+
+    async def run(url: str) -> T:
+        async with open_database(url) as db:
+            await prepare_database(db, None)
+            return await work(db, config)
+
+    configure_logs("warning")
+    config = load_config(config_path)
+    with database_url(config, config_path) as url:
+        return trio.run(run, url)

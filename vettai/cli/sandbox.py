@@ -1,0 +1,40 @@
+"""`vettai dev` and `vettai demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+
+def register(app: App) -> None:
+    app.command(dev)
+    app.command(demo)
+
+
+def dev(
+    *,
+    directory: Annotated[Path, Parameter(name="--dir")] = Path(".vettai/sandbox"),
+    port: int = 8789,
+    nimiq_block_seconds: float = 0.02,
+) -> None:
+    """Run the service on fresh local chains, with play money, until stopped.
+
+    Parameters
+    ----------
+    directory
+        Where `sandbox.json`, the config and the database go.
+    port
+        The API's port.
+    nimiq_block_seconds
+        The Nimiq simulator's speed. A real block takes 1, and 60 blocks make a payment final.
+    """
+    from vettai.sandbox.dev import run_dev
+
+    run_dev(directory, port, nimiq_block_seconds)
+
+
+def demo() -> int:
+    """Pay on both rails, kill the service mid-send, restart it, and audit the chains."""
+    from vettai.sandbox.demo import run_demo
+
+    return 0 if run_demo() else 1

@@ -1,0 +1,23 @@
+"""Reading the event feed. `Tx.emit` writes it."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from vettai.db.transaction import Tx
+
+
+class Event(NamedTuple):
+    id: int
+    type: str
+    at: datetime
+    data: dict[str, Any]
+
+
+async def events_after(tx: Tx, cursor: int, limit: int) -> list[Event]:
+    query = "SELECT id, type, at, data FROM events WHERE id > $1 ORDER BY id LIMIT $2"
+    return [Event(*row) for row in await tx.fetch(query, cursor, limit)]
+
+
+async def events_about(tx: Tx, subject: str) -> list[Event]:
+    query = "SELECT id, type, at, data FROM events WHERE subject = $1 ORDER BY id"
+    return [Event(*row) for row in await tx.fetch(query, subject)]

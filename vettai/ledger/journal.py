@@ -1,0 +1,77 @@
+"""Posting entries, holding reserves and reading balances."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import asyncpg
+
+from vettai.db import Tx, columns
+from vettai.errors import Conflict
+from vettai.settings.chains import Holding
+
+
+class Entry(NamedTuple):
+    """One movement. `kind` and `ref` together name the fact, which the database books at most once."""
+
+    kind: str
+    ref: str
+    debit: str
+    credit: str
+    asset: str
+    amount: int
+    block: int | None = None
+    user_id: str | None = None
+    from_reserve: bool = False
+
+
+class Reserve(NamedTuple):
+    account: str
+    asset: str
+    amount: int
+
+
+async def post(tx: Tx, entries: Iterable[Entry]) -> None:
+    """Book entries, leaving out those of zero. Raises `Conflict` if one would overdraw a user."""
+    rows = [entry for entry in entries if entry.amount]
+    if not rows:
+        return
+    query = """
+        INSERT INTO journal (kind, ref, debit, credit, asset, amount, block, user_id, from_reserve)
+        SELECT * FROM unnest(
+            $1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::numeric[], $7::bigint[],
+            $8::text[], $9::boolean[]
+        )
+    """
+    try:
+        await tx.execute(query, *columns(rows, 9))
+    except asyncpg.CheckViolationError as error:
+        if error.constraint_name == "free_balance":
+            raise Conflict("insufficient_funds", "the free balance does not cover this amount") from None
+        raise
+
+
+async def take_reserve(tx: Tx, reserve: Reserve) -> bool:
+    """Set an amount aside, if the account's free balance covers it."""
+    query = """
+        UPDATE balances SET reserved = reserved + $3
+        WHERE account = $1 AND asset = $2 AND total - reserved >= $3
+    """
+    return await tx.execute(query, *reserve) == 1
+
+
+async def free_reserves(tx: Tx, reserves: Iterable[Reserve]) -> None:
+    totals = Counter[tuple[str, str]]()
+    for account, asset, amount in reserves:
+        totals[account, asset] += amount
+    query = "UPDATE balances SET reserved = reserved - $3 WHERE account = $1 AND asset = $2"
+    for (account, asset), amount in sorted(totals.items()):
+        await tx.execute(query, account, asset, amount)
+
+
+async def booked_holdings(tx: Tx, holdings: Sequence[Holding]) -> dict[Holding, int]:
+    """What the books say that the chain holds."""
+    accounts = [holding.account for holding in holdings]
+    rows = await tx.fetch("SELECT account, asset, total FROM balances WHERE account = ANY($1)", accounts)
+    totals = {(row["account"], row["asset"]): row["total"] for row in rows}
+    return {holding: -totals.get((holding.account, holding.asset), 0) for holding in holdings}

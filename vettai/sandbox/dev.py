@@ -1,0 +1,61 @@
+"""`vettai dev`: the sandbox and the service, until stopped."""
+
+import fcntl
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from vettai.errors import Refusal
+from vettai.logs import configure_logs
+from vettai.sandbox.service import admin_key, api_client, service_process, wait_until_ready
+from vettai.sandbox.stage import Stage, open_stage
+
+
+def run_dev(directory: Path, port: int, nimiq_block_seconds: float) -> None:
+    configure_logs("warning")
+    with (
+        suppress(KeyboardInterrupt, SystemExit),
+        _claim(directory) as description,
+        open_stage(directory, port, nimiq_block_seconds=nimiq_block_seconds) as stage,
+    ):
+        url, key, config = f"http://127.0.0.1:{port}", admin_key(stage.cluster.url()), stage.write_config()
+        with service_process(config) as service, api_client(url, key) as api:
+            wait_until_ready(service, api, list(stage.config["wallets"]))
+            _publish(description, {"api": url, "apiKey": key, "config": str(config)} | _describe(stage, port))
+            print(f"The sandbox is ready at {url}; {description} has its key. Ctrl-C stops it.", file=sys.stderr)
+            raise Refusal(f"the service stopped with status {service.wait()}")
+
+
+@contextmanager
+def _claim(directory: Path) -> Iterator[Path]:
+    """One sandbox to a directory. `sandbox.json` exists only while that one is ready."""
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (directory / "sandbox.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refusal(f"--dir: another sandbox is running in {directory}") from None
+        description = directory / "sandbox.json"
+        description.unlink(missing_ok=True)
+        try:
+            yield description
+        finally:
+            description.unlink(missing_ok=True)
+
+
+def _describe(stage: Stage, port: int) -> dict[str, Any]:
+    evm = {
+        name: {"url": chain.url, "chainId": chain.chain_id, "tokens": stage.tokens[name]}
+        for name, chain in (("appchain", stage.appchain), ("base", stage.base))
+    }
+    return {"siweDomain": f"127.0.0.1:{port}", "networks": {"nimiq": {"url": stage.nimiq.url}} | evm}
+
+
+def _publish(path: Path, description: dict[str, Any]) -> None:
+    draft = path.with_suffix(".draft")
+    draft.touch(mode=0o600)
+    draft.write_text(json.dumps(description, indent=2))
+    draft.replace(path)

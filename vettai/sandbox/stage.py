@@ -1,0 +1,99 @@
+"""Sets up the sandbox's chains, funds a treasury on them, and writes its config."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from vettai.addresses import RailKind
+from vettai.chains.evm.transaction import EvmKey
+from vettai.chains.nimiq.rail import NimiqKey
+from vettai.sandbox.anvil import anvil
+from vettai.sandbox.evm import EvmChain
+from vettai.sandbox.nimiq import NimiqChain, nimiq_simulator
+from vettai.sandbox.postgres import Cluster, private_cluster
+
+APPCHAIN_ID, BASE_ID = 957, 8453
+_EVM_BLOCK_SECONDS = 0.25
+
+
+@dataclass
+class Stage:
+    directory: Path
+    cluster: Cluster
+    nimiq: NimiqChain
+    appchain: EvmChain
+    base: EvmChain
+    tokens: dict[str, dict[str, str]]
+    """By network, then by symbol."""
+    config: dict[str, Any]
+
+    def write_config(self) -> Path:
+        # Not config.toml, which in this directory may be somebody's real one.
+        path = self.directory / "sandbox.toml"
+        path.write_text(tomli_w.dumps(self.config))
+        return path
+
+
+def new_wallet(path: Path, kind: RailKind, network: str) -> dict[str, Any]:
+    """Write a random key that only its owner can read, and return its wallet's settings."""
+    secret = secrets.token_bytes(32)
+    path.unlink(missing_ok=True)
+    path.touch(mode=0o600)
+    path.write_text(secret.hex())
+    address = EvmKey(secret).address if kind == "evm" else NimiqKey(secret).address
+    return {"network": network, "address": address, "key_file": str(path)}
+
+
+@contextmanager
+def open_stage(directory: Path, port: int, *, nimiq_block_seconds: float = 0.02) -> Iterator[Stage]:
+    """The chains start empty each time, so the database does too."""
+    directory = directory.absolute()
+    shutil.rmtree(directory / "sandbox-database", ignore_errors=True)
+    with ExitStack() as stack:
+        stage = Stage(
+            directory,
+            stack.enter_context(private_cluster(directory / "sandbox-database")),
+            stack.enter_context(nimiq_simulator(block_seconds=nimiq_block_seconds)),
+            stack.enter_context(anvil(APPCHAIN_ID, block_seconds=_EVM_BLOCK_SECONDS)),
+            stack.enter_context(anvil(BASE_ID, block_seconds=_EVM_BLOCK_SECONDS)),
+            {},
+            {},
+        )
+        _fund_treasury(stage, port)
+        yield stage
+
+
+def _fund_treasury(stage: Stage, port: int) -> None:
+    hot = new_wallet(stage.directory / "sandbox-hot.key", "evm", "appchain")
+    nim = new_wallet(stage.directory / "sandbox-nim.key", "nimiq", "nimiq")
+    hot["account"] = stage.appchain.deploy("Account", hot["address"])
+    usdc = stage.appchain.deploy("Token", "USDC", 6)
+    stage.tokens = {"appchain": {"USDC": usdc}, "base": {"USDC": stage.base.deploy("Token", "USDC", 6)}}
+    stage.appchain.fund(hot["address"], 100 * 10**18)
+    stage.appchain.fund(hot["account"], 1000 * 10**18)
+    stage.appchain.send(usdc, "mint(address,uint256)", hot["account"], 10_000_000 * 10**6)
+    stage.nimiq.fund(nim["address"], 10_000_000 * 10**5)
+    evm = {"kind": "evm", "confirmations": 1, "poll_seconds": 0.2, "books_seconds": 0.5}
+    stage.config = {
+        "database": {"url": stage.cluster.url()},
+        "http": {"listen": f"127.0.0.1:{port}"},
+        "networks": {
+            "nimiq": {"kind": "nimiq", "chain": "TestAlbatross", "rpc": [stage.nimiq.url], "poll_seconds": 0.2},
+            "appchain": evm | {"chain_id": APPCHAIN_ID, "rpc": [stage.appchain.url]},
+            "base": evm | {"chain_id": BASE_ID, "rpc": [stage.base.url]},
+        },
+        "wallets": {"hot": hot, "nim": nim},
+        "assets": {
+            "NIM": {"wallet": "nim", "decimals": 5},
+            "ETH": {"wallet": "hot", "decimals": 18},
+            "USDC": {"wallet": "hot", "token": usdc, "decimals": 6},
+            "DIAMOND": {"decimals": 0},
+            "CLIP": {"decimals": 0},
+        },
+    }
