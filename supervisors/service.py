@@ -9,8 +9,9 @@ import trio
 
 from actors.gateway import open_socket
 from supervisors.boot import prepare_database
+from supervisors.features import Role
 from supervisors.supervisor import Limits, Supervisor
-from supervisors.tree import NodeActor, Role, build_tree, wallets_to_sign_for
+from supervisors.tree import NodeActor, build_tree, wallets_to_sign_for
 from vettai.config import Config
 from vettai.db import Database, open_database
 from vettai.db.transaction import Clock, utc_now

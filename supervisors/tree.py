@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import Literal, Never
+from typing import Never
 
 from actors.gateway import run_gateway
 from actors.life import Life
@@ -13,6 +13,7 @@ from actors.relay import run_relay
 from actors.signer import Nudge, run_signer
 from actors.sweep import Job, run_sweep
 from actors.watcher import run_watcher
+from supervisors.features import Role, books, games, gas, monitoring, rewards, shop, webhooks, withdrawals
 from supervisors.supervisor import Child, Supervisor
 from vettai.api.app import create_app
 from vettai.api.services import Services
@@ -21,13 +22,14 @@ from vettai.chains.rails import rail_for
 from vettai.config import Config
 from vettai.db import Database
 from vettai.errors import Refusal
-from vettai.ledger.receipts import all_funding
+from vettai.ledger.receipts import Classifier, all_funding
 from vettai.logs import log
 from vettai.payouts.alerts import refresh_alerts
 from vettai.settings.chains import Wallet
 
-Role = Literal["all", "api", "treasury"]
 NodeActor = Callable[[NodeMailbox, Life], Awaitable[None]]
+
+_FEATURES = (rewards, shop, games, withdrawals, gas, webhooks, books, monitoring)
 
 
 def wallets_to_sign_for(config: Config, role: Role) -> list[Wallet]:
@@ -62,17 +64,22 @@ def build_tree(
         actor = node_actors.get(name, partial(run_node, name, network))
         children.append(Child(f"node:{name}", partial(actor, mailbox), mailbox))
     services = Services(config, db, nodes, supervisor.statistics)
+    features = [module.plug_in(services, role) for module in _FEATURES]
+    classifiers = {kind: classify for feature in features for kind, classify in feature.classifiers.items()}
     for wallet in wallets:
-        children += _wallet_actors(services, wallet)
+        children += _wallet_actors(services, wallet, classifiers.get(wallet.network.kind, all_funding))
+    children += [child for feature in features for child in feature.children]
     if role != "api":
-        children.append(Child("sweep", partial(run_sweep, _jobs(services))))
+        alerts = Job("alerts", 2, partial(db.write, refresh_alerts, config))
+        jobs = [alerts, *(job for feature in features for job in feature.jobs)]
+        children.append(Child("sweep", partial(run_sweep, jobs)))
     if listener:
         children.append(Child("gateway", partial(run_gateway, create_app(services), listener)))
     return children
 
 
-def _wallet_actors(services: Services, wallet: Wallet) -> list[Child]:
-    db, new_rail = services.db, partial(rail_for, wallet, services.nodes[wallet.settings.network])
+def _wallet_actors(services: Services, wallet: Wallet, classify: Classifier) -> list[Child]:
+    db, new_rail = services.db, partial(rail_for, wallet, services.nodes)
     signer, watcher = Mailbox[Nudge](), Mailbox[Never]()
     db.subscribe(f"signer:{wallet.name}", signer.wake)
     db.subscribe(f"watcher:{wallet.name}", watcher.wake)
@@ -80,11 +87,7 @@ def _wallet_actors(services: Services, wallet: Wallet) -> list[Child]:
         Child(f"signer:{wallet.name}", partial(run_signer, db, new_rail, signer), signer),
         Child(
             f"watcher:{wallet.name}",
-            partial(run_watcher, db, new_rail, all_funding, watcher, signer),
+            partial(run_watcher, db, new_rail, classify, watcher, signer),
             watcher,
         ),
     ]
-
-
-def _jobs(services: Services) -> list[Job]:
-    return [Job("alerts", 2, partial(services.db.write, refresh_alerts, services.config))]

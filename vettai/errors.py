@@ -48,6 +48,10 @@ class Invalid(Problem):
     status = 422
 
 
+class TooMany(Problem):
+    status = 429
+
+
 class Unavailable(Problem):
     """We do not know, or not now. It is never a refusal, and never proof that nothing happened."""
 

@@ -5,19 +5,53 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from vettai.api import payouts, status
+from vettai.api import (
+    books,
+    console,
+    conversions,
+    games,
+    gas,
+    metrics,
+    operations,
+    payouts,
+    rewards,
+    shop,
+    signin,
+    status,
+    users,
+    webhooks,
+    withdrawals,
+)
 from vettai.api.limits import Limits
 from vettai.api.problems import PROBLEM_SCHEMA, handle_errors
 from vettai.api.services import Services
 
-_ROUTERS = [*payouts.routers, *status.routers]
+_FEATURES = (
+    payouts,
+    status,
+    operations,
+    rewards,
+    shop,
+    users,
+    games,
+    signin,
+    withdrawals,
+    conversions,
+    gas,
+    webhooks,
+    books,
+    metrics,
+    console,
+)
 
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         document["components"]["schemas"]["Problem"] = PROBLEM_SCHEMA
-        document["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+        document["components"]["securitySchemes"] = {
+            name: {"type": "http", "scheme": "bearer"} for name in ("apiKey", "userToken")
+        }
         return document
 
 
@@ -34,6 +68,7 @@ def create_app(services: Services) -> FastAPI:
     app.state.services = services
     app.add_middleware(Limits)
     handle_errors(app)
-    for router in _ROUTERS:
-        app.include_router(router)
+    for feature in _FEATURES:
+        for router in feature.routers:
+            app.include_router(router)
     return app

@@ -11,6 +11,7 @@ from vettai.api.keys import ApiKey, Scope, digest, find_keys
 from vettai.api.problems import PROBLEM_RESPONSES
 from vettai.api.services import Services, services_of
 from vettai.db import SharedCommit
+from vettai.db.audit import Authority
 from vettai.errors import Forbidden, Unauthenticated
 
 
@@ -52,8 +53,9 @@ async def require_scope(scope: Scope, request: Request) -> None:
     request.state.api_key = key
 
 
-def caller(request: Request) -> ApiKey:
-    return cast(ApiKey, request.state.api_key)
+def authority(request: Request, reason: str) -> Authority:
+    """Who makes this admin call, and why."""
+    return Authority(cast(ApiKey, request.state.api_key).name, reason)
 
 
 def _key_lookups(services: Services) -> SharedCommit[bytes, ApiKey | None]:

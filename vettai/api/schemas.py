@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 import orjson
 from fastapi import Query, Response
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
+
+from vettai.ledger.accounts import canonical_user
 
 
 class Body(BaseModel):
@@ -35,6 +37,16 @@ Amount = Annotated[
     str, StringConstraints(max_length=160), Field(description="A decimal in whole units", examples=["0.5"])
 ]
 AddressText = Annotated[str, StringConstraints(max_length=100)]
+User = Annotated[
+    str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]*$"), AfterValidator(canonical_user)
+]
+Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
 
 Cursor = Annotated[str, Query(pattern=r"^[0-9]{0,18}$", description="The `nextCursor` of the page before")]
 Limit = Annotated[int, Query(ge=1, le=10_000)]
+
+
+class Reasoned(Body):
+    """The body of an admin call."""
+
+    reason: Sentence = Field(description="Why, for the audit log")

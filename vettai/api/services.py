@@ -27,6 +27,10 @@ class Services:
             self._made[make] = make(self)
         return cast(T, self._made[make])
 
+    def provide(self, make: "Callable[[Services], T]", made: T) -> None:
+        """Have `one(make)` give this, which is how a handler reaches an actor that it may not import."""
+        self._made[make] = made
+
 
 def services_of(request: Request) -> Services:
     return cast(Services, request.app.state.services)

@@ -1,8 +1,10 @@
 """Picks the code for a network's kind."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from vettai.chains.evm import reads
+from vettai.chains.evm.bridge import Bridge
 from vettai.chains.evm.rail import EvmRail
 from vettai.chains.nimiq import history
 from vettai.chains.nimiq.rail import NimiqRail
@@ -12,9 +14,10 @@ from vettai.chains.transport import Verifier
 from vettai.settings.chains import EvmNetwork, Network, Wallet
 
 
-def rail_for(wallet: Wallet, node: Node) -> Rail:
+def rail_for(wallet: Wallet, nodes: Mapping[str, Node]) -> Rail:
+    node = nodes[wallet.settings.network]
     if isinstance(wallet.network, EvmNetwork):
-        return EvmRail(wallet, wallet.network, node)
+        return EvmRail(wallet, wallet.network, node, Bridge(wallet, nodes))
     return NimiqRail(wallet, wallet.network, node)
 
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from cyclopts import App
 
-from vettai.cli import keys, sandbox, service
+from vettai.cli import books, drill, keys, operate, pay, sandbox, service, setup, shop
 from vettai.errors import Problem, Refusal, leaves
 
 app = App(
@@ -14,7 +14,7 @@ app = App(
     help="The treasury behind a game or an app: pays exactly once on Nimiq and EVM chains.",
     version=lambda: version("vettai"),
 )
-for module in (service, sandbox, keys):
+for module in (service, sandbox, keys, setup, operate, pay, books, shop, drill):
     module.register(app)
 
 

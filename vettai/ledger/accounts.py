@@ -4,6 +4,10 @@ A balance is credits less debits. Accounts that say whose the money is are posit
 which say where it is, are negative by what the chain holds. Together they sum to zero for each asset.
 """
 
+import re
+
+_EVM_ADDRESS = re.compile(r"0[xX][0-9a-fA-F]{40}")
+
 HOUSE = "house"
 """The operator's own money."""
 
@@ -11,5 +15,10 @@ UNEXPLAINED = "unexplained"
 """Money that left a wallet for no reason that we know. Anything but zero here needs a person."""
 
 
+def canonical_user(user: str) -> str:
+    """A user is any string, taken as it is, except that an EVM address is one user in any letter case."""
+    return user.lower() if _EVM_ADDRESS.fullmatch(user) else user
+
+
 def user_account(user: str) -> str:
-    return f"user:{user}"
+    return f"user:{canonical_user(user)}"

@@ -107,7 +107,7 @@ def _audit(stage: Stage, api: httpx.Client, owed: list[Owed]) -> bool:
     }
     statuses = {each["id"]: each["status"] for each in api.get("/v1/payouts?limit=1000").json()["payouts"]}
     holdings = [held for wallet in api.get("/v1/status").json()["wallets"] for held in wallet["balances"]]
-    table = Table("Asset", "Owed", "Marked paid", "Paid once", "Overpaid", "Underpaid", "Books match chain")
+    table = Table("Asset", "Owed", "Marked paid", "Paid once", "Overpaid", "Underpaid", "Books match")
     passed = True
     for asset, read in balance.items():
         theirs = [each for each in owed if each.asset == asset]

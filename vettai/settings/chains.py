@@ -104,6 +104,8 @@ class AssetSettings(Section):
     wallet: Name | None = None
     token: EvmAddress | None = None
     decimals: int = Field(ge=0, le=36)
+    approval_above: str | None = None
+    daily_outflow: str | None = None
 
 
 @dataclass(frozen=True)

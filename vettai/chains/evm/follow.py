@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import trio
 
 from vettai.chains.evm import proof
+from vettai.chains.evm.bridge import Bridge
 from vettai.chains.evm.reads import Json, quantity, read_final_blocks, read_nonce
 from vettai.chains.evm.transaction import decode
 from vettai.chains.rail import Attempt, Fate, ForeignTransfer, Outcome, Position, Sighting, Slot, Verdict
@@ -20,7 +21,8 @@ _RECEIPTS_MAX = 5000
 class Follower:
     """What it remembers only spaces its questions out. Losing that delays nothing but a review."""
 
-    def __init__(self, wallet: Wallet, network: EvmNetwork, node: Node) -> None:
+    def __init__(self, wallet: Wallet, network: EvmNetwork, node: Node, bridge: Bridge) -> None:
+        self._bridge = bridge
         self._wallet = wallet
         self._network = network
         self._node = node
@@ -75,7 +77,11 @@ class Follower:
         # Chains that never had EIP-1559 may leave the price out of a receipt.
         price = receipt.get("effectiveGasPrice")
         fee = proof.fee_paid(receipt, quantity(price) if price else decode(attempt.raw).fees.cap)
-        verdicts = proof.judge(self._wallet, slot.payments, receipt, noop=attempt.noop)
+        first = slot.payments[0]
+        if first.route and not attempt.noop and proof.succeeded(receipt):
+            verdicts = {first.id: self._bridge.judge(first, receipt)}
+        else:
+            verdicts = proof.judge(self._wallet, slot.payments, receipt, noop=attempt.noop)
         return Fate(slot.number, attempt.hash, quantity(receipt["blockNumber"]), fee, verdicts)
 
     async def _search(self, position: Position, lost: list[Slot], unknown: range, sighting: Sighting) -> list[Slot]:

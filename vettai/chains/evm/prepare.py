@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from vettai.chains.evm import abi, fees
 from vettai.chains.evm.abi import ContractCall
+from vettai.chains.evm.bridge import Bridge
 from vettai.chains.evm.simulation import Failure, Simulator
 from vettai.chains.evm.transaction import Transaction, decode
-from vettai.chains.rail import Draft, Funds, Payment, Plan, Slot, Survey, Wait
+from vettai.chains.rail import Draft, Facts, Funds, Payment, Plan, Slot, Survey, Wait
 from vettai.chains.rpc import Node
 from vettai.money import format_amount
 from vettai.settings.chains import Holding, Wallet
@@ -37,12 +38,15 @@ class _Tried(NamedTuple):
     payments: Sequence[Payment]
     call: ContractCall
     gas: int
+    coin_extra: int = 0
+    facts: Facts | None = None
 
 
 class Planner:
     """Makes one plan."""
 
-    def __init__(self, wallet: Wallet, node: Node, survey: EvmSurvey) -> None:
+    def __init__(self, wallet: Wallet, node: Node, bridge: Bridge, survey: EvmSurvey) -> None:
+        self._bridge = bridge
         self._wallet = wallet
         self._survey = survey
         self._simulator = Simulator(wallet, node, survey.block, survey.gas_max)
@@ -56,7 +60,10 @@ class Planner:
             return Plan(waits={payment.asset: Wait(reason) for payment in payments})
         tried: list[_Tried] = []
         for holding, group in self._affordable(payments, Funds(funds.left)).items():
-            tried += await self._try_asset(holding, group)
+            if plain := [payment for payment in group if not payment.route]:
+                tried += await self._try_asset(holding, plain)
+            for payment in [payment for payment in group if payment.route][: len(slots)]:
+                tried += await self._try_bridged(holding, payment)
         age = {payment.id: index for index, payment in enumerate(payments)}
         for each in sorted(tried, key=lambda each: age[each.payments[0].id]):
             if len(self._plan.drafts) < len(slots):
@@ -79,10 +86,38 @@ class Planner:
         amount = sum(payment.amount for payment in tried.payments)
         transaction = Transaction(self._survey.chain_id, nonce, tried.call, tried.gas, offer)
         fee_max = self._survey.fee_max(transaction)
-        if short := funds.spend((holding, amount), (self._wallet.gas, fee_max)):
-            self._plan.wait(holding.asset, Wait(funds.shortage(short), amount if short == holding else 0))
+        coin = self._wallet.funds[self._wallet.coin]
+        short = funds.spend((holding, amount), (self._wallet.gas, fee_max), (coin, tried.coin_extra))
+        if short is None:
+            self._plan.drafts.append(
+                Draft(nonce, transaction, fee_max, tried.payments, tried.coin_extra, facts=tried.facts)
+            )
+        elif short == coin and tried.coin_extra:
+            self._plan.deferred[tried.payments[0].id] = funds.shortage(coin)
         else:
-            self._plan.drafts.append(Draft(nonce, transaction, fee_max, tried.payments))
+            self._plan.wait(holding.asset, Wait(funds.shortage(short), amount if short == holding else 0))
+
+    async def _try_bridged(self, holding: Holding, payment: Payment) -> list[_Tried]:
+        """A bridged payout has a transaction to itself."""
+        crossing = await self._bridge.prepare(payment, self._survey)
+        if isinstance(crossing, Failure):
+            outcome: int | Failure = crossing
+        else:
+            call = self._simulator.wrap(crossing.calls)
+            [outcome] = await self._simulator.measure([(call, crossing.calls[0])])
+            if not isinstance(outcome, Failure):
+                return [_Tried([payment], call, outcome, crossing.relay_fee, crossing.facts)]
+        if not (outcome.proven and await self._wallet_is_at_fault(holding)):
+            self._set_aside(payment, outcome)
+        return []
+
+    async def _wallet_is_at_fault(self, holding: Holding) -> bool:
+        if failure := await self._simulator.wallet_failure(holding):
+            self._plan.wait(holding.asset, Wait(f"no {holding.asset} can be sent just now: {failure.reason}"))
+        return failure is not None
+
+    def _set_aside(self, payment: Payment, failure: Failure) -> None:
+        (self._plan.rejected if failure.proven else self._plan.deferred)[payment.id] = failure.reason
 
     async def _try_asset(self, holding: Holding, payments: list[Payment]) -> list[_Tried]:
         tried: list[_Tried] = []
@@ -91,8 +126,7 @@ class Planner:
         else:
             tried, untried = await self._try_like_the_first(payments)
         passed, failed = await self._measure(untried)
-        if failed and (failure := await self._simulator.wallet_failure(holding)):
-            self._plan.wait(holding.asset, Wait(f"no {holding.asset} can be sent just now: {failure.reason}"))
+        if failed and await self._wallet_is_at_fault(holding):
             return []
         for batch, failure in failed:
             passed += await self._isolate(batch, failure)
@@ -129,11 +163,11 @@ class Planner:
         failed = [(batch, failure)]
         while failed:
             halves: list[Sequence[Payment]] = []
-            for payments, (reason, proven) in failed:
+            for payments, cause in failed:
                 if len(payments) > 1:
                     halves += [payments[: len(payments) // 2], payments[len(payments) // 2 :]]
                 else:
-                    (self._plan.rejected if proven else self._plan.deferred)[payments[0].id] = reason
+                    self._set_aside(payments[0], cause)
             passed, failed = await self._measure(halves)
             parts += passed
         good = {payment.id for part in parts for payment in part.payments}

@@ -10,6 +10,7 @@ import trio
 
 from vettai.addresses import evm_address
 from vettai.chains.evm import abi, prepare, reads
+from vettai.chains.evm.bridge import Bridge
 from vettai.chains.evm.fees import Market
 from vettai.chains.evm.follow import Follower
 from vettai.chains.evm.inflows import Bookkeeper
@@ -41,11 +42,12 @@ _HARMLESS = re.compile(r"already ?(known|imported)|known transaction|same hash|n
 
 
 class EvmRail:
-    def __init__(self, wallet: Wallet, network: EvmNetwork, node: Node) -> None:
+    def __init__(self, wallet: Wallet, network: EvmNetwork, node: Node, bridge: Bridge) -> None:
         self.wallet = wallet
         self._network = network
         self._node = node
-        self._follower = Follower(wallet, network, node)
+        self._bridge = bridge
+        self._follower = Follower(wallet, network, node, bridge)
         self._bookkeeper = Bookkeeper(wallet, network, node)
         self._may_have_l1_fee = True
         self._looked_at = self._booked_at = -math.inf
@@ -132,7 +134,7 @@ class EvmRail:
 
     @reads_answers
     async def prepare(self, survey: EvmSurvey, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
-        return await Planner(self.wallet, self._node, survey).plan(payments, funds, slots)
+        return await Planner(self.wallet, self._node, self._bridge, survey).plan(payments, funds, slots)
 
     def redraft(self, survey: EvmSurvey, slots: Sequence[Slot], funds: Funds) -> list[Draft]:
         unmined = (slot for slot in slots if slot.number >= (survey.nonce or 0))

@@ -1,0 +1,21 @@
+import secrets
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.world import World
+from vettai.sandbox.postgres import private_cluster
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with tempfile.TemporaryDirectory() as scratch, private_cluster(Path(scratch) / "postgres") as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def world(cluster, tmp_path):
+    world = World(tmp_path, cluster.create_database(f"test_{secrets.token_hex(6)}"))
+    with world.stack:
+        yield world

@@ -1,0 +1,248 @@
+"""A test's own database, chains and service. Each chain is made when the test first asks for it."""
+
+import itertools
+import secrets
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from datetime import UTC, datetime
+from functools import cached_property, partial
+from inspect import isawaitable
+
+import httpx
+import tomli_w
+import trio
+
+from supervisors.boot import prepare_database
+from supervisors.service import run_service
+from vettai.addresses import evm_address, nimiq_address
+from vettai.api.keys import create_key
+from vettai.config import parse_config
+from vettai.db import open_database
+from vettai.errors import leaves
+from vettai.sandbox.anvil import anvil
+from vettai.sandbox.nimiq import nimiq_simulator
+from vettai.sandbox.processes import free_port
+from vettai.sandbox.proxy import rpc_proxy
+from vettai.sandbox.service import service_process
+from vettai.sandbox.stage import new_wallet
+
+ETHER, USDC, NIM = 10**18, 10**6, 10**5
+QUICK = {"poll_seconds": 0.05, "resend_seconds": 0.2}
+
+
+def evm_recipient():
+    return evm_address(secrets.token_bytes(20))
+
+
+def nimiq_recipient():
+    return nimiq_address(secrets.token_bytes(20))
+
+
+async def eventually(check, seconds=30):
+    """The first true result of `check`, which may be async. The deadline only ends a test that has failed."""
+    deadline = trio.current_time() + seconds
+    while True:
+        result = check()
+        if result := (await result if isawaitable(result) else result):
+            return result
+        assert trio.current_time() < deadline, "it never happened"
+        await trio.sleep(0.02)
+
+
+@contextmanager
+def ungrouped():
+    """Lets a lone error out of its nurseries as itself, for `pytest.raises` and for readable failures."""
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        if len(leaves(group)) > 1:
+            raise
+        raise leaves(group)[0] from None
+
+
+class EvmSide:
+    """anvil behind a fault proxy, and the funded wallet `hot` with ETH and USDC. It mines on each transaction."""
+
+    def __init__(
+        self, world, *, account=False, token="Token", ether=100, usdc=1_000_000, chain_id=957, **anvil_options
+    ):
+        self.chain = world.stack.enter_context(anvil(chain_id, **anvil_options))
+        self.proxy = world.stack.enter_context(rpc_proxy(self.chain.url))
+        self.wallet = new_wallet(world.directory / "hot.key", "evm", "appchain")
+        self.address = self.holder = self.wallet["address"]
+        if account:
+            self.holder = self.wallet["account"] = self.chain.deploy("Account", self.address)
+        self.token = self.chain.deploy(token, "USDC", 6)
+        for address in {self.address, self.holder}:
+            self.chain.fund(address, int(ether * ETHER))
+        self.mint(self.holder, usdc * USDC)
+        self.network = QUICK | {"kind": "evm", "chain_id": chain_id, "rpc": [self.proxy.url], "confirmations": 0}
+        self.network["books_seconds"] = 0.1
+        world.config["networks"]["appchain"] = self.network
+        world.config["wallets"]["hot"] = self.wallet
+        world.config["assets"]["ETH"] = {"wallet": "hot", "decimals": 18}
+        world.config["assets"]["USDC"] = {"wallet": "hot", "token": self.token, "decimals": 6}
+
+    def mint(self, address, units):
+        self.chain.send(self.token, "mint(address,uint256)", address, units)
+
+    def usdc(self, address):
+        return self.chain.token_balance(self.token, address)
+
+    def nonce(self, block="latest"):
+        return int(self.chain.rpc("eth_getTransactionCount", self.address, block), 16)
+
+    def automine(self, on):
+        self.chain.rpc("evm_setAutomine", on)
+
+
+class NimiqSide:
+    """The simulator behind a fault proxy, and the funded wallet `nim`. A payment is final in a third of a second."""
+
+    def __init__(self, world, *, nim=10_000, block_seconds=0.005):
+        self.chain = world.stack.enter_context(nimiq_simulator(block_seconds=block_seconds))
+        self.proxy = world.stack.enter_context(rpc_proxy(self.chain.url))
+        self.wallet = new_wallet(world.directory / "nim.key", "nimiq", "nimiq")
+        self.address = self.wallet["address"]
+        if nim:
+            self.chain.fund(self.address, nim * NIM)
+        self.network = QUICK | {"kind": "nimiq", "chain": "TestAlbatross", "rpc": [self.proxy.url]}
+        world.config["networks"]["nimiq"] = self.network
+        world.config["wallets"]["nim"] = self.wallet
+        world.config["assets"]["NIM"] = {"wallet": "nim", "decimals": 5}
+
+
+class World:
+    """Add chains with `evm()` and `nimiq()`, edit `config` as a dict, then use `serve()` or `process()`."""
+
+    def __init__(self, directory, database_url):
+        self.directory = directory
+        self.database_url = database_url
+        self.stack = ExitStack()
+        self.config = {"database": {"url": database_url}, "networks": {}, "wallets": {}, "assets": {}}
+        self.now = None
+        """Set it to fix the business clock of services run by `serve()`."""
+        self._key = None
+        self._numbers = itertools.count()
+
+    def evm(self, **options):
+        return EvmSide(self, **options)
+
+    def nimiq(self, **options):
+        return NimiqSide(self, **options)
+
+    def write_config(self, port=None):
+        path = self.directory / f"config-{next(self._numbers)}.toml"
+        path.write_text(tomli_w.dumps(self._document(port or free_port())))
+        return path
+
+    def _document(self, port):
+        return self.config | {"http": self.config.get("http", {}) | {"listen": f"127.0.0.1:{port}"}}
+
+    @asynccontextmanager
+    async def database(self):
+        with ungrouped():
+            async with open_database(self.database_url, clock=self._clock) as db:
+                await prepare_database(db, None)
+                yield db
+
+    def _clock(self):
+        return self.now or datetime.now(UTC)
+
+    @asynccontextmanager
+    async def _client(self, url, db, wait):
+        self._key = self._key or await db.write(create_key, "tests", "admin")
+        headers = {"authorization": f"Bearer {self._key}"}
+        async with Api(base_url=url, headers=headers, timeout=30, trust_env=False, verify=False) as api:
+            api.db = db
+            await api.ready(*(self.config["wallets"] if wait is True else wait or ()))
+            yield api
+
+    @asynccontextmanager
+    async def serve(self, role="all", *, wait=True, **options):
+        """The service inside this process. `wait` is for all wallets to be ready, some, or none."""
+        config = parse_config(self._document(0), self.directory)
+        service = partial(run_service, config, self.database_url, role, clock=self._clock, **options)
+        with ungrouped():
+            async with trio.open_nursery() as nursery:
+                running = await nursery.start(service)
+                async with self._client(running.url, running.db, wait) as api:
+                    api.supervisor = running.supervisor
+                    yield api
+                nursery.cancel_scope.cancel()
+
+    @asynccontextmanager
+    async def process(self, *options, wait=True):
+        """The service as `vettai run`, in a process of its own."""
+        port = free_port()
+        config = self.write_config(port)
+        log = config.with_suffix(".log")
+        with log.open("w") as stream, service_process(config, *options, log=stream) as process:
+            async with self.database() as db, self._client(f"http://127.0.0.1:{port}", db, wait) as api:
+                api.process, api.log = process, log
+                yield api
+
+
+class Api(httpx.AsyncClient):
+    """An HTTP client with an admin key. It also has `db`, and either `supervisor` or `process` and `log`."""
+
+    @cached_property
+    def key(self):
+        return self.headers["authorization"].removeprefix("Bearer ")
+
+    async def ready(self, *wallets):
+        async def check():
+            try:
+                paths = ["/readyz", *(f"/readyz?wallet={name}" for name in wallets)]
+                return all([(await self.get(path)).is_success for path in paths])
+            except httpx.ConnectError:
+                return False
+
+        await eventually(check)
+
+    async def read(self, path, **params):
+        response = await self.get(path, params=params or None)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    async def create(self, path, **body):
+        response = await self.post(path, json=body)
+        assert response.is_success, response.text
+        return response.json()
+
+    async def pay(self, payout_id, asset, amount, to=None, **more):
+        """Submit a payout, by default to a new address, and return that address."""
+        to = to or (nimiq_recipient() if asset == "NIM" else evm_recipient())
+        await self.create("/v1/payouts", id=payout_id, asset=asset, to=to, amount=amount, **more)
+        return to
+
+    async def payout(self, payout_id):
+        return await self.read(f"/v1/payouts/{payout_id}")
+
+    async def until(self, payout_id, status=None, **fields):
+        """Wait for a payout to have this status and these fields, and return it."""
+        wanted = fields | ({"status": status} if status else {})
+        seen = {}
+
+        async def check():
+            seen.update(await self.payout(payout_id))
+            return wanted.items() <= seen.items()
+
+        try:
+            await eventually(check)
+        except AssertionError:
+            raise AssertionError(f"{seen} never became {wanted}") from None
+        return seen
+
+    async def wallet(self, name):
+        return next(wallet for wallet in (await self.read("/v1/status"))["wallets"] if wallet["name"] == name)
+
+    async def alerts(self):
+        return {alert["kind"] for alert in (await self.read("/v1/status"))["alerts"]}
+
+    async def sql(self, query, *args):
+        return await self.db.write(lambda tx: tx.fetch(query, *args))
+
+    async def balance(self, account, asset):
+        """A ledger account's total in base units. Those of wallets are negative."""
+        rows = await self.sql("SELECT total FROM balances WHERE account = $1 AND asset = $2", account, asset)
+        return rows[0]["total"] if rows else 0

@@ -1,0 +1,5 @@
+"""Routes of books."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

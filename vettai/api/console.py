@@ -1,0 +1,5 @@
+"""Routes of console."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

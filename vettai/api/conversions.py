@@ -1,0 +1,5 @@
+"""Routes of conversions."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

@@ -1,0 +1,5 @@
+"""Routes of games."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

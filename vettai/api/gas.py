@@ -1,0 +1,5 @@
+"""Routes of gas."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

@@ -1,0 +1,5 @@
+"""Routes of operations."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

@@ -1,0 +1,5 @@
+"""Routes of rewards."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

@@ -1,0 +1,5 @@
+"""Routes of shop."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

@@ -1,0 +1,5 @@
+"""Routes of signin."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

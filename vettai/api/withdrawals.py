@@ -1,0 +1,5 @@
+"""Routes of withdrawals."""
+
+from fastapi import APIRouter
+
+routers: list[APIRouter] = []

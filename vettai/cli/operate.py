@@ -1,0 +1,7 @@
+"""Commands of operate."""
+
+from cyclopts import App
+
+
+def register(app: App) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""Settings of books."""
+
+from vettai.settings.catalog import Catalog
+
+
+class BooksConfig(Catalog):
+    pass

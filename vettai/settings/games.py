@@ -1,0 +1,7 @@
+"""Settings of games."""
+
+from vettai.settings.catalog import Catalog
+
+
+class GamesConfig(Catalog):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of gas."""
+
+from vettai.settings.catalog import Catalog
+
+
+class GasConfig(Catalog):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of monitoring."""
+
+from vettai.settings.catalog import Catalog
+
+
+class MonitoringConfig(Catalog):
+    pass

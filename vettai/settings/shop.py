@@ -1,0 +1,7 @@
+"""Settings of shop."""
+
+from vettai.settings.catalog import Catalog
+
+
+class ShopConfig(Catalog):
+    pass

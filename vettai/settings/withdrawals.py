@@ -1,0 +1,7 @@
+"""Settings of withdrawals."""
+
+from vettai.settings.catalog import Catalog
+
+
+class WithdrawalsConfig(Catalog):
+    pass
