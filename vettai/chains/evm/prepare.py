@@ -99,14 +99,13 @@ class Planner:
 
     async def _try_bridged(self, holding: Holding, payment: Payment) -> list[_Tried]:
         """A bridged payout has a transaction to itself."""
-        crossing = await self._bridge.prepare(payment, self._survey)
-        if isinstance(crossing, Failure):
-            outcome: int | Failure = crossing
-        else:
-            call = self._simulator.wrap(crossing.calls)
-            [outcome] = await self._simulator.measure([(call, crossing.calls[0])])
-            if not isinstance(outcome, Failure):
-                return [_Tried([payment], call, outcome, crossing.relay_fee, crossing.facts)]
+        outcome = await self._bridge.prepare(payment, self._survey)
+        if not isinstance(outcome, Failure):
+            call = self._simulator.wrap(outcome.calls)
+            [gas] = await self._simulator.measure([(call, outcome.calls[0])])
+            if not isinstance(gas, Failure):
+                return [_Tried([payment], call, gas, outcome.relay_fee, outcome.facts)]
+            outcome = gas
         if not (outcome.proven and await self._wallet_is_at_fault(holding)):
             self._set_aside(payment, outcome)
         return []
