@@ -25,12 +25,17 @@ BATCH_MAX = 10_000
 reads, writes = scoped_router("read", "payouts"), scoped_router("write", "payouts")
 routers = [writes, reads]
 
+BudgetName = Annotated[str, Field(max_length=32, description="Makes it a claim, under this budget's caps")]
+IpText = Annotated[str, Field(max_length=64, description="The player's IP address; only a keyed hash is stored")]
+
 
 class PayoutRequest(Body):
     id: Id
     asset: Symbol
     to: AddressText
     amount: Amount
+    budget: BudgetName | None = None
+    ip: IpText | None = None
 
 
 class BatchRequest(Body):
@@ -43,6 +48,7 @@ class PayoutView(View):
     asset: str
     to: str
     amount: Amount
+    budget: str | None
     status: Status
     needs_review: bool
     reason: str | None
@@ -133,12 +139,13 @@ async def explained_views(tx: Tx, payouts: Sequence[Payout]) -> list[dict[str, A
 
 
 def _parse(config: Config, request: PayoutRequest) -> NewPayout:
-    return parse_payout(config, request.id, request.asset, request.to, request.amount)
+    return parse_payout(config, request.id, request.asset, request.to, request.amount, request.budget, request.ip)
 
 
 def _intake(services: Services) -> SharedCommit[list[NewPayout], list[Taken]]:
     async def take(groups: list[list[NewPayout]]) -> list[list[Taken]]:
-        taken = iter(await services.db.write(create_payouts, [new for group in groups for new in group]))
+        requests = [new for group in groups for new in group]
+        taken = iter(await services.db.write(create_payouts, services.config, requests))
         return [list(islice(taken, len(group))) for group in groups]
 
     return SharedCommit(take, weigh=len, weight_max=2000)

@@ -31,6 +31,10 @@ class NewPayout(NamedTuple):
     reserve: ReserveKind | None = None
     user_id: str | None = None
     route: Facts | None = None
+    budget: str | None = None
+    ip: bytes | None = None
+    """From `parse_ip`. Intake stores only its hash, and fills that in below."""
+    ip_hash: bytes | None = None
 
 
 class Payout(NamedTuple):
@@ -49,6 +53,8 @@ class Payout(NamedTuple):
     reserve: ReserveKind | None
     user_id: str | None
     route: Facts | None
+    budget: str | None
+    ip_hash: bytes | None
     created_at: datetime
     lifted: list[str]
     status: Status
@@ -81,6 +87,7 @@ def view(payout: Payout) -> dict[str, Any]:
         "asset": payout.asset,
         "to": payout.recipient,
         "amount": format_amount(payout.amount, payout.decimals),
+        "budget": payout.budget,
         "status": payout.status,
         "needsReview": payout.needs_review,
         "reason": payout.reason,
