@@ -25,6 +25,7 @@ from vettai.errors import Refusal
 from vettai.ledger.receipts import Classifier, all_funding
 from vettai.logs import log
 from vettai.payouts.alerts import refresh_alerts
+from vettai.payouts.custody import follow_successors
 from vettai.settings.chains import Wallet
 
 NodeActor = Callable[[NodeMailbox, Life], Awaitable[None]]
@@ -71,7 +72,8 @@ def build_tree(
     children += [child for feature in features for child in feature.children]
     if role != "api":
         alerts = Job("alerts", 2, partial(db.write, refresh_alerts, config))
-        jobs = [alerts, *(job for feature in features for job in feature.jobs)]
+        successors = Job("successors", 2, partial(db.write, follow_successors))
+        jobs = [alerts, successors, *(job for feature in features for job in feature.jobs)]
         children.append(Child("sweep", partial(run_sweep, jobs)))
     if listener:
         children.append(Child("gateway", partial(run_gateway, create_app(services), listener)))

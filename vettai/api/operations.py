@@ -1,5 +1,201 @@
-"""Routes of operations."""
+"""The operator's calls. Each that changes anything is recorded in the audit log with who and why."""
 
-from fastapi import APIRouter
+from datetime import datetime
+from typing import Any
 
-routers: list[APIRouter] = []
+from fastapi import Request
+
+from vettai.api.auth import authority, scoped_router
+from vettai.api.payouts import BatchView, PayoutView, explained_views
+from vettai.api.schemas import Amount, Cursor, Id, Json, Limit, Reasoned, Symbol, View
+from vettai.api.services import Services, Use
+from vettai.api.status import EventView, WalletView, event_view, wallet_view
+from vettai.chains.rail import Survey
+from vettai.chains.rails import rail_for
+from vettai.db import Tx
+from vettai.db.audit import AuditRecord, audit_records
+from vettai.errors import NotFound
+from vettai.money import format_amount, parse_amount
+from vettai.payouts import custody, operations, store
+from vettai.payouts.history import payout_history
+from vettai.payouts.model import view
+from vettai.settings.chains import Wallet
+
+reads, admin = scoped_router("read", "operations"), scoped_router("admin", "operations")
+routers = [reads, admin]
+
+
+class ResolveRequest(Reasoned):
+    resolution: operations.Resolution
+
+
+class SweepRequest(Reasoned):
+    id: Id
+    asset: Symbol
+    amount: Amount | None = None
+
+
+class EvacuateRequest(Reasoned):
+    to: Symbol | None = None
+
+
+class RotateRequest(Reasoned):
+    to: Symbol
+
+
+class AuditView(View):
+    id: str
+    at: datetime
+    who: str
+    why: str
+    action: str
+    subject: str
+    detail: dict[str, str | None]
+
+
+class AuditPage(View):
+    records: list[AuditView]
+    next_cursor: str | None
+
+
+class AttemptView(View):
+    tx_hash: str
+    wallet: str
+    slot: int
+    noop: bool
+    state: str
+    signed_at: datetime
+
+
+class EntryView(View):
+    at: datetime
+    kind: str
+    debit: str
+    credit: str
+    asset: str
+    amount: Amount
+    block_number: int | None
+
+
+class HistoryView(View):
+    payout: PayoutView
+    events: list[EventView]
+    attempts: list[AttemptView]
+    entries: list[EntryView]
+    audit: list[AuditView]
+
+
+@reads.get("/payouts/{payout_id}/history", response_model=HistoryView)
+async def get_payout_history(payout_id: str, services: Use) -> Json:
+    """Every status change, signed attempt, journal entry and admin call of one payout."""
+    return Json(await services.db.read(_read_history, payout_id))
+
+
+@admin.post("/payouts/{payout_id}/approve", response_model=PayoutView)
+async def approve_payout(payout_id: str, body: Reasoned, request: Request, services: Use) -> Json:
+    """Lift the approval gate, and no other."""
+    by = authority(request, body.reason)
+    return Json(view(await services.db.write(operations.approve, services.config, payout_id, by)))
+
+
+@admin.post("/payouts/{payout_id}/cancel", response_model=PayoutView)
+async def cancel_payout(payout_id: str, body: Reasoned, request: Request, services: Use) -> Json:
+    """A signed EVM payout stays `sending` while a no-op races it, and ends as `cancelled` or `paid`."""
+    return Json(view(await services.db.write(operations.cancel, payout_id, authority(request, body.reason))))
+
+
+@admin.post("/payouts/{payout_id}/retry", response_model=PayoutView)
+async def retry_payout(payout_id: str, body: Reasoned, request: Request, services: Use) -> Json:
+    """Send a failed payout through the gates again."""
+    by = authority(request, body.reason)
+    return Json(view(await services.db.write(operations.retry, services.config, payout_id, by)))
+
+
+@admin.post("/payouts/{payout_id}/resolve", response_model=PayoutView)
+async def resolve_review(payout_id: str, body: ResolveRequest, request: Request, services: Use) -> Json:
+    """Say whether the transaction named in the payout's `reason` or `txHash` paid it."""
+    by = authority(request, body.reason)
+    return Json(view(await services.db.write(operations.resolve, services.config, payout_id, body.resolution, by)))
+
+
+@admin.post("/wallets/{name}/pause", response_model=WalletView)
+async def pause_wallet(name: str, body: Reasoned, request: Request, services: Use) -> Json:
+    """Sign no new payout. What is already signed is still resent and settled."""
+    wallet = custody.named_wallet(services.config, name)
+    await services.db.write(custody.pause, wallet, authority(request, body.reason))
+    return Json(await services.db.read(wallet_view, wallet))
+
+
+@admin.post("/wallets/{name}/resume", response_model=WalletView)
+async def resume_wallet(name: str, body: Reasoned, request: Request, services: Use) -> Json:
+    wallet = custody.named_wallet(services.config, name)
+    await services.db.write(custody.resume, wallet, authority(request, body.reason))
+    return Json(await services.db.read(wallet_view, wallet))
+
+
+@admin.post("/wallets/{name}/sweep", status_code=202, response_model=PayoutView, responses={200: {"model": PayoutView}})
+async def sweep_wallet(name: str, body: SweepRequest, request: Request, services: Use) -> Json:
+    """Send an amount, or all that is spare, to the wallet's `cold_address`. What is owed stays."""
+    config, by = services.config, authority(request, body.reason)
+    wallet = custody.named_wallet(config, name)
+    amount = None if body.amount is None else parse_amount(body.amount, config.asset(body.asset).decimals)
+    chain = await _survey(services, wallet)
+    taken = await services.db.write(custody.sweep, config, wallet, body.id, body.asset, amount, chain, by)
+    return Json(view(taken.payout), 202 if taken.created else 200)
+
+
+@admin.post("/wallets/{name}/evacuate", status_code=202, response_model=BatchView)
+async def evacuate_wallet(name: str, body: EvacuateRequest, request: Request, services: Use) -> Json:
+    """Empty a paused wallet into the wallet named `to`, or else to its `cold_address`."""
+    config, by = services.config, authority(request, body.reason)
+    wallet = custody.named_wallet(config, name)
+    to = None if body.to is None else custody.named_wallet(config, body.to)
+    payouts = await services.db.write(custody.evacuate, config, wallet, to, await _survey(services, wallet), by)
+    return Json({"payouts": list(map(view, payouts))}, 202)
+
+
+@admin.post("/wallets/{name}/rotate", response_model=WalletView)
+async def rotate_wallet(name: str, body: RotateRequest, request: Request, services: Use) -> Json:
+    """Hand a paused wallet's unsigned payouts to the wallet named `to`. Its live slots stay watched."""
+    wallet, to = (custody.named_wallet(services.config, each) for each in (name, body.to))
+    await services.db.write(custody.rotate, wallet, to, authority(request, body.reason))
+    return Json(await services.db.read(wallet_view, wallet))
+
+
+@admin.get("/audit", response_model=AuditPage)
+async def list_audit(services: Use, subject: str | None = None, cursor: Cursor = "", limit: Limit = 100) -> Json:
+    """Oldest first. A subject is such as `payout:ID` or `wallet:NAME`."""
+    records = await services.db.read(audit_records, subject, int(cursor or 0), limit + 1)
+    next_cursor = str(records[limit - 1].id) if len(records) > limit else None
+    return Json({"records": list(map(_audit_view, records[:limit])), "nextCursor": next_cursor})
+
+
+async def _survey(services: Services, wallet: Wallet) -> tuple[Survey, int]:
+    rail = rail_for(wallet, services.nodes)
+    survey = await rail.survey()
+    return survey, rail.fee_allowance(survey)
+
+
+def _audit_view(record: AuditRecord) -> dict[str, Any]:
+    return record._asdict() | {"id": str(record.id)}
+
+
+async def _read_history(tx: Tx, payout_id: str) -> dict[str, Any]:
+    if (payout := await store.get(tx, payout_id)) is None:
+        raise NotFound("not_found", "no payout has this id")
+    history = await payout_history(tx, payout)
+    return {
+        "payout": (await explained_views(tx, [payout]))[0],
+        "events": list(map(event_view, history.events)),
+        "attempts": [
+            {"txHash": tx_hash, "wallet": wallet, "slot": slot, "noop": noop, "signedAt": at}
+            | {"state": "live" if live else "mined" if won else "dead"}
+            for tx_hash, wallet, slot, noop, at, live, won in history.attempts
+        ],
+        "entries": [
+            {"at": at, "kind": kind, "debit": debit, "credit": credit, "asset": asset, "blockNumber": block}
+            | {"amount": format_amount(amount, decimals)}
+            for at, kind, debit, credit, asset, amount, decimals, block in history.entries
+        ],
+        "audit": list(map(_audit_view, history.audit)),
+    }

@@ -17,7 +17,7 @@ from vettai.errors import NotFound, Unavailable
 from vettai.ledger.journal import booked_holdings
 from vettai.money import format_amount
 from vettai.payouts import store
-from vettai.payouts.wallets import WalletState, wallet_state, wallet_states
+from vettai.payouts.wallets import wallet_state
 from vettai.settings.chains import Wallet
 
 health = APIRouter(tags=["health"], responses={code: PROBLEM_RESPONSES[code] for code in (404, 422, 503)})
@@ -126,15 +126,15 @@ async def _ping(tx: Tx) -> None:
 
 
 async def read_status(tx: Tx, config: Config) -> dict[str, Any]:
-    states = await wallet_states(tx, list(config.wallets))
     return {
         "payouts": await store.counts(tx),
-        "wallets": [await _wallet_view(tx, config.wallets[name], state) for name, state in states.items()],
+        "wallets": [await wallet_view(tx, wallet) for wallet in config.wallets.values()],
         "alerts": [alert._asdict() for alert in await open_alerts(tx)],
     }
 
 
-async def _wallet_view(tx: Tx, wallet: Wallet, state: WalletState) -> dict[str, Any]:
+async def wallet_view(tx: Tx, wallet: Wallet) -> dict[str, Any]:
+    state = await wallet_state(tx, wallet.name)
     return {
         "name": wallet.name,
         "network": wallet.settings.network,

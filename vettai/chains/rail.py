@@ -281,6 +281,9 @@ class Rail(Protocol):
     def capacity(self, slots: int) -> int:
         """How many payouts fit in so many slots."""
 
+    def fee_allowance(self, survey: Any) -> int:
+        """Comfortably more than one transfer would cost."""
+
     async def prepare(self, survey: Any, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
         """Draft transactions for the oldest payments that can be paid, in the slots given."""
 
@@ -295,6 +298,9 @@ class Rail(Protocol):
 
     async def follow(self, position: Position, cursor: Cursor, next_slot: int, slots: list[Slot]) -> Sighting:
         """Look at slots that were read from the database after `position` was read from the chain."""
+
+    async def horizon(self, position: Position) -> int:
+        """The block by which whatever was signed before now, and is not known to us, will have shown itself."""
 
     def wants_books(self) -> bool:
         """Whether `explain` is due."""

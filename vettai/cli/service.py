@@ -1,14 +1,16 @@
-"""`vettai run`."""
+"""`vettai run` and `vettai restored`."""
 
+import getpass
 from typing import Literal
 
 from cyclopts import App
 
-from vettai.cli.common import DEFAULT_CONFIG, ConfigPath, database_url
+from vettai.cli.common import DEFAULT_CONFIG, ConfigPath, database_url, with_database
 
 
 def register(app: App) -> None:
     app.command(run)
+    app.command(restored)
 
 
 def run(*, config: ConfigPath = DEFAULT_CONFIG, role: Literal["all", "api", "treasury"] = "all") -> None:
@@ -29,3 +31,19 @@ def run(*, config: ConfigPath = DEFAULT_CONFIG, role: Literal["all", "api", "tre
     configure_logs(settings.log.level)
     with database_url(settings, config) as url:
         trio.run(run_until_signal, settings, url, role)
+
+
+def restored(*, config: ConfigPath = DEFAULT_CONFIG, reason: str = "the database came from a backup") -> None:
+    """Declare that the database came from a backup. Run it before the service starts on that database.
+
+    Parameters
+    ----------
+    reason
+        For the audit log.
+    """
+    from vettai.db.audit import Authority
+    from vettai.payouts.custody import declare_restored
+
+    names = with_database(config, lambda db, _: db.write(declare_restored, Authority(getpass.getuser(), reason)))
+    print(f"Paused: {', '.join(names) or 'no wallet exists yet'}.")
+    print("Start the service. It reads the chains, and `vettai wallet resume` works once it knows what was sent.")

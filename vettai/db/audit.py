@@ -21,10 +21,12 @@ class AuditRecord(NamedTuple):
     detail: dict[str, Any]
 
 
-async def audit(tx: Tx, authority: Authority, action: str, subject: str, **detail: str | None) -> None:
-    query = "INSERT INTO audit_log (who, why, action, subject, detail) VALUES ($1, $2, $3, $4, $5)"
-    await tx.execute(query, *authority, action, subject, detail)
+async def audit(tx: Tx, authority: Authority, action: str, subject: str, **detail: str | None) -> int:
+    """Returns the record's id."""
+    query = "INSERT INTO audit_log (who, why, action, subject, detail) VALUES ($1, $2, $3, $4, $5) RETURNING id"
+    record: int = await tx.fetchval(query, *authority, action, subject, detail)
     tx.log("info", "audit", who=authority.who, why=authority.why, action=action, subject=subject)
+    return record
 
 
 async def audit_records(tx: Tx, subject: str | None, after_id: int, limit: int) -> list[AuditRecord]:

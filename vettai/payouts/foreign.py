@@ -111,3 +111,22 @@ def _matched(match: Match) -> Payout:
         return match.payout._replace(status="paid", tx_hash=match.tx_hash, block=match.block, reason=None)
     reason = f"transaction {match.tx_hash}, which is not ours, may already have paid it"
     return match.payout._replace(status="held", needs_review=True, reason=reason)
+
+
+async def find_all_matches(tx: Tx, wallet: str) -> list[Match]:
+    """Among a whole queue. A running signer asks only about the payouts that it is about to sign."""
+    clause = """
+        WHERE status = 'queued' AND wallet = $1
+            AND recipient IN (SELECT recipient COLLATE "C" FROM foreign_transfers WHERE payout IS NULL)
+        ORDER BY seq LIMIT 10000
+    """
+    return await find_matches(tx, await store.select(tx, clause, wallet))
+
+
+async def matched_transaction(tx: Tx, payout: Payout) -> tuple[str, int]:
+    [row] = await tx.fetch("SELECT tx_hash, block FROM foreign_transfers WHERE payout = $1", payout.seq)
+    return row["tx_hash"], row["block"]
+
+
+async def unmatch(tx: Tx, payout: Payout) -> None:
+    await tx.execute("UPDATE foreign_transfers SET payout = NULL WHERE payout = $1", payout.seq)

@@ -31,6 +31,8 @@ def settled(payout: Payout, fate: Fate, verdict: Verdict, fee: int) -> Payout:
         facts=(payout.facts or {}) | verdict.facts if verdict.facts else payout.facts,
     )
     match outcome:
+        case Outcome.PAID if payout.cancelling:
+            return ended._replace(reason="it was mined before it could be cancelled")
         case Outcome.PAID | Outcome.DOUBTFUL:
             return ended
         case Outcome.FAILED:
@@ -48,5 +50,23 @@ def settled(payout: Payout, fate: Fate, verdict: Verdict, fee: int) -> Payout:
 
 def requeued(payout: Payout) -> Payout:
     """Free of a slot that can never pay it."""
-    status = "cancelled" if payout.cancelling else "queued"
-    return payout._replace(status=status, slot=None, tx_hash=None, block=None, facts=None)  # type: ignore[arg-type]
+    if payout.cancelling:
+        return _without_slot(payout)._replace(status="cancelled", reason="it was cancelled before it was mined")
+    return _without_slot(payout)._replace(status="queued")
+
+
+def afresh(payout: Payout) -> Payout:
+    """A failed payout, with nothing held against it, ready for the gates."""
+    return _without_slot(payout)._replace(reason=None, cancelling=False, rejections=0, dead_slots=0)
+
+
+def _without_slot(payout: Payout) -> Payout:
+    return payout._replace(slot=None, tx_hash=None, block=None, facts=None)
+
+
+def entry_kind(payout: Payout) -> str:
+    return "payout" if payout.kind == "payout" else f"{payout.kind}_sent"
+
+
+def expense_ref(payout_id: str, wallet: str, slot: int) -> str:
+    return f"{payout_id}/{wallet}/{slot}"

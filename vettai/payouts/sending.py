@@ -72,18 +72,19 @@ class Sender:
     async def replace(self, numbers: Sequence[int]) -> None:
         """Sign fee bumps and no-ops."""
         survey = await self._rail.survey()
-        state = await self._db.read(self._state)
-        if state.paused:
-            return
         stuck = await self._db.read(slots.slots_numbered, self._wallet.name, numbers)
         room = await self._db.read(slots.room, self._wallet, survey)
+        # A pause stops new payouts. A slot that is already signed must still be able to end.
         if signed := self._sign(self._rail.redraft(survey, stuck, room.funds)):
             await self._db.write(slots.record_replacements, self._lease, survey.block, stuck, signed)
             await self._broadcast([attempt for _, attempt in signed], again=False)
 
     async def send_next(self) -> Pace:
         state, queued = await self._db.read(self._peek)
-        if state.paused or not queued:
+        if state.paused and (matches := await self._db.read(foreign.find_all_matches, self._wallet.name)):
+            await self._db.write(foreign.apply_matches, matches)
+            return Pace.AGAIN
+        if not queued:
             await self._report(state, {})
             return Pace.IDLE
         survey = await self._rail.survey()
@@ -144,7 +145,8 @@ class Sender:
         return state
 
     async def _peek(self, tx: Tx) -> tuple[WalletState, bool]:
-        return await self._state(tx), await queue.any_queued(tx, self._wallet.name)
+        state = await self._state(tx)
+        return state, await queue.any_queued(tx, state.name, _only_kind(state))
 
     async def _gather(self, tx: Tx, survey: Survey, waits: dict[str, Wait]) -> _Work:
         name, network = self._wallet.name, self._wallet.network
@@ -156,7 +158,7 @@ class Sender:
         spendable = {asset: room.funds.left[holding] for asset, holding in self._wallet.funds.items()}
         amounts_max = spendable | {a: min(spendable[a], wait.amount_min - 1) for a, wait in waits.items()}
         limit = min(self._rail.capacity(free), _PAYOUTS_PER_PASS_MAX)
-        payouts = await queue.oldest(tx, name, amounts_max, limit)
+        payouts = await queue.oldest(tx, name, _only_kind(state), amounts_max, limit)
         shortages = None
         if len(payouts) < limit:
             short = await queue.assets_over(tx, name, spendable)
@@ -170,3 +172,7 @@ class Sender:
         await store.change(tx, rejected, delay_seconds=_RETRY_SECONDS)
         deferred = [(p, p._replace(reason=plan.deferred[p.id])) for p in payouts if p.id in plan.deferred]
         await store.change(tx, deferred, delay_seconds=_DEFER_SECONDS)
+
+
+def _only_kind(state: WalletState) -> str | None:
+    return queue.EVACUATION if state.paused else None

@@ -68,7 +68,7 @@ async def settle(tx: Tx, wallet: Wallet, cursor: Cursor, fates: Sequence[Fate]) 
 
 
 def _expense(kind: str, payout: Payout, fate: Fate, account: str, coin: str, amount: int) -> Entry:
-    ref = f"{payout.id}/{payout.wallet}/{fate.slot}"
+    ref = rules.expense_ref(payout.id, payout.wallet, fate.slot)
     return Entry(kind, ref, HOUSE, account, coin, amount, fate.block, payout.user_id)
 
 

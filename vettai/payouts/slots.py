@@ -8,6 +8,7 @@ from vettai.chains.rail import Attempt, Draft, Funds, Position, Signed, Slot, Su
 from vettai.db import Tx, columns
 from vettai.payouts import rules, store
 from vettai.payouts.model import Payout
+from vettai.payouts.queue import EVACUATION
 from vettai.payouts.wallets import Lease, hold_lease
 from vettai.settings.chains import Holding, Wallet
 
@@ -31,12 +32,14 @@ class Room(NamedTuple):
 async def record_slots(tx: Tx, lease: Lease, block: int, signed: Sequence[SignedDraft]) -> None:
     """Take the next slots, store their first attempts and claim their payouts, all or nothing."""
     next_slot, paused = await hold_lease(tx, lease)
-    if paused or [draft.slot for draft, _ in signed] != list(range(next_slot, next_slot + len(signed))):
+    if [draft.slot for draft, _ in signed] != list(range(next_slot, next_slot + len(signed))):
         raise store.Stale
     await tx.execute("UPDATE wallets SET next_slot = next_slot + $2 WHERE name = $1", lease.wallet, len(signed))
     slots, changes = [], []
     for draft, (tx_hash, _) in signed:
         payouts = cast(Sequence[Payout], draft.payments)
+        if paused and any(payout.kind != EVACUATION for payout in payouts):
+            raise store.Stale
         amount = sum(payout.amount for payout in payouts)
         slots.append((draft.slot, payouts[0].asset, amount, draft.coin_extra, draft.fee_max, draft.last_block))
         changes += [(payout, rules.signed(payout, draft.slot, tx_hash, draft.facts)) for payout in payouts]
@@ -50,14 +53,14 @@ async def record_replacements(
     tx: Tx, lease: Lease, block: int, slots: Sequence[Slot], signed: Sequence[SignedDraft]
 ) -> None:
     """Store one more attempt for each of some slots that are still live."""
-    _, paused = await hold_lease(tx, lease)
+    await hold_lease(tx, lease)
     query = """
         UPDATE slots s SET fee_max = greatest(s.fee_max, n.fee_max)
         FROM unnest($2::bigint[], $3::numeric[]) n (number, fee_max)
         WHERE s.wallet = $1 AND s.number = n.number AND s.live
     """
     fees = [(draft.slot, draft.fee_max) for draft, _ in signed]
-    if paused or await tx.execute(query, lease.wallet, *columns(fees, 2)) != len(signed):
+    if await tx.execute(query, lease.wallet, *columns(fees, 2)) != len(signed):
         raise store.Stale
     by_number = {slot.number: slot for slot in slots}
     attempts, changes = [], []

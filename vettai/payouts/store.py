@@ -10,6 +10,7 @@ from vettai.db import Tx, columns
 from vettai.errors import Unavailable
 from vettai.ledger.journal import Entry, Reserve, free_reserves, post
 from vettai.payouts.model import Payout, Status, view
+from vettai.payouts.rules import entry_kind
 
 COLUMNS = ", ".join(Payout._fields)
 
@@ -124,7 +125,7 @@ def _row(old: Payout, new: Payout) -> tuple[object, ...]:
 
 def _entry(payout: Payout, paid_from: str | None) -> Entry:
     return Entry(
-        "payout" if payout.kind == "payout" else f"{payout.kind}_sent",
+        entry_kind(payout),
         payout.id,
         payout.debit,
         paid_from or f"wallet:{payout.wallet}",

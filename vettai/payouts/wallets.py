@@ -11,11 +11,12 @@ from vettai.ledger.journal import Entry, post
 from vettai.settings.chains import Wallet
 
 LEASE_SECONDS = 3.5
+QUARANTINE_UNMEASURED = -1
 
 _EXTEND = f"lease_until = clock_timestamp() + interval '{LEASE_SECONDS} seconds'"
 _SELECT = """
     SELECT name, address, account, next_slot, epoch, lease_holder, lease_until > clock_timestamp(), paused,
-        troubles, waiting, opened_block, settled_block, books_block, books_hash
+        quarantine, troubles, waiting, opened_block, settled_block, books_block, books_hash
     FROM wallets LEFT JOIN cursors ON wallet = name
 """
 
@@ -38,6 +39,7 @@ class WalletState(NamedTuple):
     lease_holder: str | None
     led: bool
     paused: str | None
+    quarantine: int | None
     troubles: dict[str, str]
     waiting: dict[str, str]
     cursor: Cursor | None
@@ -97,8 +99,8 @@ async def wallet_states(tx: Tx, names: list[str]) -> dict[str, WalletState]:
     states = {}
     for row in await tx.fetch(f"{_SELECT} WHERE name = ANY($1) ORDER BY name", names):
         values = tuple(row)
-        cursor = None if row["opened_block"] is None else Cursor._make(values[10:])
-        states[row["name"]] = WalletState._make((*values[:10], cursor))
+        cursor = None if row["opened_block"] is None else Cursor._make(values[-4:])
+        states[row["name"]] = WalletState._make((*values[:-4], cursor))
     return states
 
 
@@ -166,6 +168,10 @@ async def pause(tx: Tx, name: str, reason: str) -> None:
     if await tx.execute("UPDATE wallets SET paused = $2 WHERE name = $1 AND paused IS NULL", name, reason):
         tx.emit("wallet.paused", f"wallet:{name}", {"wallet": name, "reason": reason})
         tx.log("error", "wallet.paused", wallet=name, reason=reason)
+
+
+async def set_quarantine(tx: Tx, name: str, old: int, new: int | None) -> None:
+    await tx.execute("UPDATE wallets SET quarantine = $3 WHERE name = $1 AND quarantine = $2", name, old, new)
 
 
 async def set_trouble(tx: Tx, name: str, process_id: str, actor: str, trouble: str | None) -> None:

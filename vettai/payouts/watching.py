@@ -37,6 +37,11 @@ class Watch:
             await self._db.write(foreign.check_key, self._wallet.name, position.nonce)
         sighting = await self._rail.follow(position, cursor, state.next_slot, live)
         await self._save(cursor, sighting)
+        if state.quarantine == wallets.QUARANTINE_UNMEASURED:
+            until = await self._rail.horizon(position)
+            await self._db.write(wallets.set_quarantine, state.name, state.quarantine, until)
+        elif state.quarantine is not None and cursor.books_block >= state.quarantine:
+            await self._db.write(wallets.set_quarantine, state.name, state.quarantine, None)
         return sighting
 
     async def balance_books(self) -> None:

@@ -59,11 +59,14 @@ class Catalog(Section):
 
     def _check_wallets(self) -> None:
         owners: dict[tuple[str, str], str] = {}
+        ours = {address for wallet in self.wallet_settings.values() for address in (wallet.address, wallet.account)}
         for name, wallet in self.wallet_settings.items():
             key = f"wallets.{name}"
             network = pick(self.networks, wallet.network, f"{key}.network")
             if rail_of(wallet.address) != network.kind:
                 raise Refusal.mismatch(f"{key}.address", f"an address of kind {network.kind}", wallet.address)
+            if (cold := wallet.cold_address) and (rail_of(cold) != network.kind or cold in ours):
+                raise Refusal.mismatch(f"{key}.cold_address", f"a {network.kind} address that is no wallet's", cold)
             if wallet.account and network.kind != "evm":
                 raise Refusal.mismatch(f"{key}.account", "no smart account on Nimiq", wallet.account)
             sources = [source for source in ("key_env", "key_file", "keystore") if getattr(wallet, source)]

@@ -85,6 +85,7 @@ class WalletSettings(Section):
     network: Name
     address: Address
     account: EvmAddress | None = None
+    cold_address: Address | None = None
     payouts_per_transaction: int = Field(200, gt=0, le=256)
     key_env: str | None = None
     key_file: FilePath | None = None

@@ -11,11 +11,12 @@ import trio
 from vettai.addresses import evm_address
 from vettai.chains.evm import abi, prepare, reads
 from vettai.chains.evm.bridge import Bridge
-from vettai.chains.evm.fees import Market
+from vettai.chains.evm.fees import Fees, Market
 from vettai.chains.evm.follow import Follower
 from vettai.chains.evm.inflows import Bookkeeper
 from vettai.chains.evm.prepare import EvmSurvey, Planner
 from vettai.chains.evm.reads import Json, quantity
+from vettai.chains.evm.transaction import Transaction
 from vettai.chains.rail import (
     Books,
     Cursor,
@@ -35,6 +36,7 @@ from vettai.errors import Refusal
 from vettai.settings.chains import EvmNetwork, Wallet
 
 _TRANSACTION_GAS_MAX = 2**24  # EIP-7825
+_TRANSFER_GAS_MAX = 100_000
 _L1_FEE_ORACLE = "0x420000000000000000000000000000000000000F"
 # The oracle prices what is left after compression, so its sample must not compress.
 _L1_SAMPLE = hashlib.shake_128().digest(256)
@@ -132,6 +134,10 @@ class EvmRail:
         settings = self.wallet.settings
         return slots * (settings.payouts_per_transaction if settings.account else 1)
 
+    def fee_allowance(self, survey: EvmSurvey) -> int:
+        fees = Fees(3 * survey.market.price, survey.market.tip)
+        return survey.fee_max(Transaction(survey.chain_id, 0, abi.ContractCall(""), _TRANSFER_GAS_MAX, fees))
+
     @reads_answers
     async def prepare(self, survey: EvmSurvey, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
         return await Planner(self.wallet, self._node, self._bridge, survey).plan(payments, funds, slots)
@@ -168,6 +174,10 @@ class EvmRail:
         except NodeUnavailable:
             self._last = None  # It may have come from a replica on another fork.
             raise
+
+    async def horizon(self, position: Position) -> int:
+        """What is not yet mined shows in the pending nonce, which each new epoch checks."""
+        return position.head
 
     def wants_books(self) -> bool:
         return self._looked_at >= self._booked_at + self._network.books_seconds

@@ -104,6 +104,9 @@ class NimiqRail:
     def capacity(self, slots: int) -> int:
         return slots
 
+    def fee_allowance(self, survey: NimiqSurvey) -> int:
+        return self._network.fee_luna_per_byte * wire.signed_size(bytes(wire.MEMO_BYTES_MAX))
+
     @reads_answers
     async def prepare(self, survey: NimiqSurvey, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
         plan, coin, rate = Plan(), self.wallet.gas, self._network.fee_luna_per_byte
@@ -147,6 +150,12 @@ class NimiqRail:
     @reads_answers
     async def follow(self, position: Position, cursor: Cursor, next_slot: int, slots: list[Slot]) -> Sighting:
         return await self._follower.follow(await self._policy(), position, cursor, slots)
+
+    @reads_answers
+    async def horizon(self, position: Position) -> int:
+        await require_consensus(self._node)
+        policy = await self._policy()
+        return position.head + policy.window + policy.batch
 
     def wants_books(self) -> bool:
         """The history that settles our slots shows every other movement too."""

@@ -9,6 +9,8 @@ CREATE TABLE wallets (
     lease_holder text,
     lease_until  timestamptz NOT NULL DEFAULT '-infinity',
     paused       text,  -- why; only a person lifts it
+    quarantine   bigint,  -- after a restore, the block up to which the books must be read before a resume
+    successor    text REFERENCES wallets,  -- takes its unsigned payouts
     troubles     jsonb NOT NULL DEFAULT '{}',  -- by actor, why it cannot work just now
     waiting      jsonb NOT NULL DEFAULT '{}',  -- by asset, why payouts stay queued
     UNIQUE (chain, address)

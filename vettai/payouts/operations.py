@@ -1,0 +1,110 @@
+"""What a person may do to a payout. None of it can pay twice, or free money whose fate is unknown."""
+
+from typing import Literal
+
+from vettai.addresses import rail_of
+from vettai.config import Config
+from vettai.db import Tx
+from vettai.db.audit import Authority, audit
+from vettai.errors import Conflict, NotFound, Unavailable
+from vettai.ledger.accounts import UNEXPLAINED
+from vettai.ledger.journal import Reserve, take_reserve
+from vettai.payouts import foreign, rules, store
+from vettai.payouts.admission import APPROVAL_GATE, admit, awaits_approval
+from vettai.payouts.model import Payout
+from vettai.payouts.wallets import wallet_state
+
+Resolution = Literal["paid", "unpaid"]
+
+
+async def approve(tx: Tx, config: Config, payout_id: str, by: Authority) -> Payout:
+    """Lift the approval gate. The payout stays held if another gate is shut."""
+    payout = await _begin(tx, payout_id, by, "approve")
+    if APPROVAL_GATE in payout.lifted:
+        return payout
+    if payout.status != "held" or not awaits_approval(config, payout):
+        raise Conflict("needs_no_approval", f"the payout is {payout.status}, and is not waiting for approval")
+    payout = await _lift(tx, payout, APPROVAL_GATE)
+    return payout if payout.needs_review else (await admit(tx, config, [payout]))[0]
+
+
+async def cancel(tx: Tx, payout_id: str, by: Authority) -> Payout:
+    """An unsigned payout ends at once. A signed one races a no-op for its nonce, and the chain decides."""
+    payout = await _begin(tx, payout_id, by, "cancel")
+    if payout.status == "cancelled":
+        return payout
+    if payout.status in ("paid", "failed"):
+        raise Conflict("already_ended", f"the payout is already {payout.status}")
+    if payout.needs_review:
+        raise Conflict("under_review", "the payout may have been paid; resolve its review instead")
+    if payout.status == "sending":
+        if rail_of(payout.recipient) == "nimiq":
+            raise Conflict("already_signed", "a signed Nimiq transaction cannot be replaced or withdrawn")
+        tx.ring(f"watcher:{payout.wallet}")
+        return await _save(tx, payout, payout._replace(cancelling=True, reason="a no-op is racing it"))
+    if (await wallet_state(tx, payout.wallet)).quarantine is not None:
+        raise Unavailable("restoring", "it is not yet known what was paid after the backup was taken")
+    if matches := await foreign.find_matches(tx, [payout]):
+        await foreign.apply_matches(tx, matches)
+        return await _reload(tx, payout_id)
+    return await _save(tx, payout, payout._replace(status="cancelled", reason=by.why))
+
+
+async def retry(tx: Tx, config: Config, payout_id: str, by: Authority) -> Payout:
+    """A payout is only ever `failed` with no slot, or with one that the chain has proved dead."""
+    payout = await _begin(tx, payout_id, by, "retry")
+    if payout.status != "failed":
+        raise Conflict("not_failed", f"the payout is {payout.status}; only a failed one can be retried")
+    if payout.reserve == "shared":
+        raise Conflict("not_retryable", "its reserve belongs to a conversion, which decides what happens next")
+    if payout.wallet not in config.wallets or payout.asset not in config.wallets[payout.wallet].funds:
+        raise Conflict("not_retryable", "its wallet or its asset has left the config")
+    if payout.reserve and not await take_reserve(tx, Reserve(payout.debit, payout.asset, payout.amount)):
+        raise Conflict("insufficient_funds", "the user has since spent the balance that it would take")
+    return (await admit(tx, config, [await _save(tx, payout, rules.afresh(payout))]))[0]
+
+
+async def resolve(tx: Tx, config: Config, payout_id: str, resolution: Resolution, by: Authority) -> Payout:
+    """Say whether a final transaction, which the service could not judge, was this payout's payment."""
+    payout = await _begin(tx, payout_id, by, "resolve", resolution=resolution)
+    if not payout.needs_review:
+        raise Conflict("not_under_review", f"the payout is {payout.status}, and needs no review")
+    decided = payout._replace(needs_review=False, reason=by.why)
+    if payout.status == "held":
+        if resolution == "unpaid":
+            await foreign.unmatch(tx, payout)
+            payout = await _lift(tx, await _save(tx, payout, decided), foreign.GATE)
+            return (await admit(tx, config, [payout]))[0]
+        tx_hash, block = await foreign.matched_transaction(tx, payout)
+        decided = decided._replace(tx_hash=tx_hash, block=block)
+    elif payout.block is None:
+        detail = "no node has shown what used its nonce; add one that keeps history to `rpc`, and this clears itself"
+        raise Conflict("no_proof", detail)
+    # Something did move, so an unpaid one is never sent again under this id. What the chain lost is, or
+    # soon will be, booked as unexplained; calling it paid explains it.
+    await store.change(
+        tx, [(payout, decided._replace(status="paid" if resolution == "paid" else "cancelled"))], paid_from=UNEXPLAINED
+    )
+    return await _reload(tx, payout_id)
+
+
+async def _begin(tx: Tx, payout_id: str, by: Authority, action: str, **detail: str) -> Payout:
+    payout = await _reload(tx, payout_id)
+    await audit(tx, by, f"payout.{action}", f"payout:{payout_id}", status=payout.status, **detail)
+    return payout
+
+
+async def _reload(tx: Tx, payout_id: str) -> Payout:
+    if (payout := await store.get(tx, payout_id, lock=True)) is None:
+        raise NotFound("not_found", "no payout has this id")
+    return payout
+
+
+async def _save(tx: Tx, old: Payout, new: Payout) -> Payout:
+    await store.change(tx, [(old, new)])
+    return await _reload(tx, old.id)
+
+
+async def _lift(tx: Tx, payout: Payout, gate: str) -> Payout:
+    await tx.execute("UPDATE payouts SET lifted = lifted || $2::text WHERE seq = $1", payout.seq, gate)
+    return payout._replace(lifted=[*payout.lifted, gate])
