@@ -18,14 +18,14 @@ _BACKLOG = 1024
 _DRAIN_SECONDS = 3
 
 
-def open_socket(http: HttpSettings) -> socket.socket:
+def open_socket(http: HttpSettings, key: str = "http.listen") -> socket.socket:
     """The tree keeps it, so connections wait for a restarting gateway and are not refused."""
     host, port = http.host_and_port
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
-        raise Refusal.mismatch("http.listen", "a free address", f"{http.listen}: {error.strerror}") from None
+        raise Refusal.mismatch(key, "a free address", f"{http.listen}: {error.strerror}") from None
 
 
 async def run_gateway(app: Any, listener: socket.socket, life: Life) -> None:

@@ -31,7 +31,13 @@ class Json(Response):
         return orjson.dumps(content)
 
 
-Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._:-]{1,56}$")]
+def _addressable(text: str) -> str:
+    if text in (".", ".."):
+        raise ValueError("HTTP clients take this out of a path, so it could never be read back")
+    return text
+
+
+Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._:-]{1,56}$"), AfterValidator(_addressable)]
 Symbol = Annotated[str, StringConstraints(max_length=32), Field(examples=["USDC"])]
 Amount = Annotated[
     str, StringConstraints(max_length=160), Field(description="A decimal in whole units", examples=["0.5"])

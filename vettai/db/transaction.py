@@ -68,6 +68,7 @@ class Tx:
     async def append_events(self) -> None:
         if self._events:
             await self.execute(_APPEND_EVENTS, *columns(self._events, 3))
+            self._events.clear()
 
 
 def columns(rows: Iterable[Sequence[Any]], width: int) -> list[Sequence[Any]]:

@@ -1,0 +1,63 @@
+from eth_account import Account
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vettai.addresses import evm_address
+from vettai.chains.evm import abi, fees
+from vettai.chains.evm.abi import ContractCall
+from vettai.chains.evm.transaction import EvmKey, Transaction, decode
+
+seeded = settings(derandomize=True, deadline=None, max_examples=100)
+addresses = st.binary(min_size=20, max_size=20).map(evm_address)
+calls = st.builds(ContractCall, addresses, st.integers(0, 2**256 - 1), st.binary(max_size=300))
+prices = st.integers(0, 10**12)
+
+
+@st.composite
+def markets(draw):
+    legacy = draw(st.booleans())
+    return fees.Market(0 if legacy else draw(prices), draw(prices), legacy, draw(prices))
+
+
+@seeded
+@given(st.integers(1, 2**255), st.integers(1, 2**40), st.integers(0, 2**40), calls, prices, prices, st.booleans())
+def test_signed_bytes_equal_those_of_eth_account_and_read_back(number, chain_id, nonce, call, cap, tip, legacy):
+    secret = number.to_bytes(32)
+    transaction = Transaction(chain_id, nonce, call, 50_000, fees.Fees(cap, cap if legacy else tip, legacy))
+    fields = {"chainId": chain_id, "nonce": nonce, "gas": 50_000} | call._asdict()
+    fields |= {"gasPrice": cap} if legacy else {"maxFeePerGas": cap, "maxPriorityFeePerGas": tip}
+    theirs, key = Account.sign_transaction(fields, secret), EvmKey(secret)
+    assert key.sign(transaction) == (theirs.hash.to_0x_hex(), bytes(theirs.raw_transaction))
+    assert key.address == Account.from_key(secret).address
+    assert decode(bytes(theirs.raw_transaction)) == transaction
+
+
+@seeded
+@given(addresses, st.lists(calls | calls.map(lambda call: call._replace(value=0)), min_size=1, max_size=5))
+def test_calls_through_an_account_read_back(account, inner):
+    outer = abi.through_account(account, inner)
+    assert (outer.to, outer.value) == (account, 0)
+    assert abi.inner_calls(outer) == [call._replace(to=call.to.lower()) for call in inner]
+
+
+@seeded
+@given(markets(), markets())
+def test_no_fee_passes_the_ceiling_and_a_bump_is_over_a_tenth_on_both_numbers(then, now):
+    now = now._replace(ceiling=then.ceiling)
+    first = fees.offer(then)
+    assert (first is None) == (then.price > then.ceiling)
+    if first:
+        assert first.tip <= then.price <= first.cap <= then.ceiling
+        if second := fees.bump(first, now):
+            assert second.tip <= second.cap <= now.ceiling
+            assert second.cap * 10 > first.cap * 11
+            assert second.tip * 10 > first.tip * 11
+
+
+def test_an_attempt_that_waits_for_another_reason_is_not_raised_without_end():
+    market = fees.Market(base=100, tip=10, legacy=False, ceiling=10**12)
+    offered = fees.offer(market)
+    assert not fees.needs_bump(offered, market, passed_over=False)
+    while fees.needs_bump(offered, market, passed_over=True):
+        offered = fees.bump(offered, market)
+    assert 30 < offered.tip < 40
