@@ -1,7 +1,14 @@
-"""Settings of books."""
+"""How often the books are checked."""
 
+from pydantic import Field
+
+from vettai.settings import Section
 from vettai.settings.catalog import Catalog
 
 
+class BooksSettings(Section):
+    reconcile_seconds: float = Field(300, gt=0, le=7 * 86400)
+
+
 class BooksConfig(Catalog):
-    pass
+    books: BooksSettings = BooksSettings()

@@ -1,0 +1,110 @@
+"""The journal, the payouts and the statement of a period. Each is read a page at a time."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Any
+
+import trio
+
+from vettai.books import SCAN_SECONDS_MAX
+from vettai.books.periods import Period
+from vettai.books.sheets import Sheet
+from vettai.db import Database, Row, Tx
+from vettai.ledger.assets import asset_decimals
+from vettai.money import format_amount
+from vettai.payouts import store
+from vettai.payouts.model import Payout, view
+
+_PAGE_ROWS = 2000
+
+_JOURNAL_FIELDS = "id, at, kind, ref, debit, credit, asset, amount, block, user_id"
+_JOURNAL_COLUMNS = ("id", "at", "kind", "ref", "debit", "credit", "asset", "amount", "blockNumber", "user")
+_PAYOUT_VIEW = ("id", "kind", "asset", "to", "amount", "status", "needsReview", "reason", "txHash", "blockNumber", "fee")
+_STATEMENT = """
+    SELECT CASE WHEN $3 AND account LIKE 'user:%' THEN 'users' ELSE account END COLLATE "C", asset,
+        coalesce(sum(credited - debited) FILTER (WHERE early), 0) AS opening,
+        coalesce(sum(debited) FILTER (WHERE NOT early), 0),
+        coalesce(sum(credited) FILTER (WHERE NOT early), 0),
+        sum(credited - debited)
+    FROM (
+        SELECT debit, credit, asset, at < $1 AS early, sum(amount) AS amount FROM journal WHERE at < $2
+        GROUP BY 1, 2, 3, 4
+    ) pairs, LATERAL (VALUES (debit, amount, 0), (credit, 0, amount)) leg (account, debited, credited)
+    GROUP BY 1, 2 HAVING sum(credited - debited) <> 0 OR NOT bool_and(early) ORDER BY 1, 2
+"""
+
+
+async def journal_sheet(db: Database, period: Period) -> Sheet:
+    pages = _Pages(db, "journal", "id", "at", period)
+    await pages.find_bounds()
+    # Read after the bounds, so that it covers the asset of every row within them.
+    decimals = await db.read(asset_decimals)
+
+    def shown(row: Row) -> Sequence[Any]:
+        entry_id, at, kind, ref, debit, credit, asset, units, *rest = row
+        return entry_id, at.isoformat(), kind, ref, debit, credit, asset, format_amount(units, decimals[asset]), *rest
+
+    return Sheet(_JOURNAL_COLUMNS, ("ref", "debit", "credit", "user"), lambda: pages.next(_JOURNAL_FIELDS, shown))
+
+
+async def payouts_sheet(db: Database, period: Period) -> Sheet:
+    """Those created in the period, each as it stands when its page is read."""
+    pages = _Pages(db, "payouts", "seq", "created_at", period)
+    await pages.find_bounds()
+
+    def shown(row: Row) -> Sequence[Any]:
+        payout = Payout._make(row)
+        seen = view(payout)
+        return *(seen[name] for name in _PAYOUT_VIEW), payout.created_at.isoformat(), payout.wallet, payout.user_id
+
+    columns = (*_PAYOUT_VIEW, "createdAt", "wallet", "user")
+    return Sheet(columns, ("id", "reason", "user"), lambda: pages.next(store.COLUMNS, shown))
+
+
+async def statement_sheet(db: Database, period: Period, summary: bool) -> Sheet:
+    """One snapshot, with a row for each account and asset. A `summary` has one account for all users."""
+
+    async def read(tx: Tx) -> tuple[list[Row], dict[str, int]]:
+        return await tx.fetch(_STATEMENT, *period, summary), await asset_decimals(tx)
+
+    found, decimals = await db.read(read, seconds=SCAN_SECONDS_MAX)
+    rows = iter(found)
+
+    async def next_page() -> list[Sequence[Any]]:
+        await trio.lowlevel.checkpoint()
+        return [
+            (account, asset, *(format_amount(units, decimals[asset]) for units in amounts))
+            for account, asset, *amounts in islice(rows, _PAGE_ROWS)
+        ]
+
+    return Sheet(("account", "asset", "opening", "debits", "credits", "closing"), ("account",), next_page)
+
+
+class _Pages:
+    """A table's rows of a period, by key. Each page is a transaction, so a slow reader holds no connection."""
+
+    def __init__(self, db: Database, table: str, key: str, time: str, period: Period) -> None:
+        self._db = db
+        self._key = key
+        self._rows = f"{table} WHERE {time} >= $1 AND {time} < $2"
+        self._period = period
+        self._first, self._last = 1, 0
+
+    async def find_bounds(self) -> None:
+        # The sums keep the planner from walking the key's index from one end to the period.
+        query = f"SELECT coalesce(min({self._key} + 0), 1), coalesce(max({self._key} + 0), 0) FROM {self._rows}"
+        [(self._first, self._last)] = await self._db.read(
+            lambda tx: tx.fetch(query, *self._period), seconds=SCAN_SECONDS_MAX
+        )
+
+    async def next(self, fields: str, shown: Callable[[Row], Sequence[Any]]) -> list[Sequence[Any]]:
+        # A range of keys, where a LIMIT would leave the planner free to sort the whole period for each page.
+        query = f"SELECT {fields} FROM {self._rows} AND {self._key} BETWEEN $3 AND $4 ORDER BY {self._key}"
+        rows: list[Row] = []
+        while not rows and self._first <= self._last:
+            rows = await self._db.read(self._fetch, query)
+            self._first += _PAGE_ROWS
+        return list(map(shown, rows))
+
+    async def _fetch(self, tx: Tx, query: str) -> list[Row]:
+        return await tx.fetch(query, *self._period, self._first, min(self._first + _PAGE_ROWS - 1, self._last))

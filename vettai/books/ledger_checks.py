@@ -1,0 +1,84 @@
+"""The books against themselves. All of it reads one snapshot, so work in progress shows no difference."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vettai.books.report import Check, Difference
+from vettai.db import Tx
+from vettai.ledger.accounts import HOUSE, UNEXPLAINED
+from vettai.ledger.assets import asset_decimals
+from vettai.money import format_amount
+
+_NAMED_MAX = 100
+
+# Summing by pair of accounts first leaves far fewer rows to split into legs.
+_POSTED = """
+    SELECT account, asset, sum(change) AS amount
+    FROM (SELECT debit, credit, asset, sum(amount) AS amount FROM journal GROUP BY 1, 2, 3) pairs,
+        LATERAL (VALUES (debit, -amount), (credit, amount)) leg (account, change)
+    GROUP BY 1, 2
+"""
+_REQUESTED = """
+    SELECT account, asset, sum(amount) AS amount FROM (
+        SELECT debit COLLATE "C", asset, amount FROM payouts
+        WHERE status IN ('held', 'queued', 'sending') AND reserve = 'own'
+    ) requests (account, asset, amount) GROUP BY 1, 2
+"""
+_MISMATCHES = """
+    SELECT account, asset, coalesce(b.{column}, 0), coalesce(d.amount, 0), count(*) OVER ()
+    FROM balances b FULL JOIN ({derived}) d USING (account, asset)
+    WHERE coalesce(b.{column}, 0) <> coalesce(d.amount, 0) ORDER BY 1, 2 LIMIT $1
+"""
+# Whatever is neither the operator's nor a place where money is kept belongs to somebody else.
+_OWED = """
+    SELECT asset, sum(total) FROM balances JOIN assets ON symbol = asset
+    WHERE chain IS NOT NULL AND total > 0 AND account NOT LIKE 'wallet:%' AND account <> ALL($1) GROUP BY asset
+"""
+_FUNDS = "SELECT asset, -sum(total) FROM balances WHERE account = ANY($1) GROUP BY asset"
+
+
+class Standing(NamedTuple):
+    """By asset, what the books say that our wallets hold and that others are owed."""
+
+    funds: Counter[str]
+    owed: dict[str, int]
+    decimals: dict[str, int]
+
+    def shortfalls(self, unbooked: Counter[str]) -> Iterator[Difference]:
+        for asset, owed in self.owed.items():
+            if (funds := self.funds[asset] + unbooked[asset]) < owed:
+                due, held, short = (format_amount(units, self.decimals[asset]) for units in (owed, funds, owed - funds))
+                message = f"users are owed {due} {asset}, and the wallets hold {held}, which is {short} short"
+                yield Difference("solvency", asset, message)
+
+
+async def check_ledger(tx: Tx, wallet_accounts: list[str]) -> tuple[list[Difference], Standing]:
+    decimals = await asset_decimals(tx)
+    differences = [
+        *await _mismatches(tx, "postings", "total", _POSTED, "its postings sum to", decimals),
+        *await _mismatches(tx, "reserves", "reserved", _REQUESTED, "its open requests need", decimals),
+    ]
+    query = "SELECT asset, total FROM balances WHERE account = $1 AND total <> 0"
+    for asset, total in await tx.fetch(query, UNEXPLAINED):
+        what = "left a wallet for no known reason" if total < 0 else "was written off and has since been explained"
+        message = f"{format_amount(abs(total), decimals.get(asset, 0))} {asset} {what}"
+        differences.append(Difference("unexplained", asset, message))
+    funds = Counter[str]({asset: amount for asset, amount in await tx.fetch(_FUNDS, wallet_accounts)})
+    owed = {asset: amount for asset, amount in await tx.fetch(_OWED, [HOUSE, UNEXPLAINED, "renaming"])}
+    return differences, Standing(funds, owed, decimals)
+
+
+async def _mismatches(
+    tx: Tx, check: Check, column: str, derived: str, wording: str, decimals: dict[str, int]
+) -> list[Difference]:
+    """Where a column of `balances` is not what the query `derived` makes it."""
+    rows = await tx.fetch(_MISMATCHES.format(column=column, derived=derived), _NAMED_MAX)
+    differences = []
+    for account, asset, *amounts, _ in rows:
+        stored, expected = (format_amount(units, decimals.get(asset, 0)) for units in amounts)
+        message = f"{account!r} has {stored} {asset} as its {column} balance, and {wording} {expected}"
+        differences.append(Difference(check, f"{account}/{asset}", message))
+    if rows and (more := rows[0]["count"] - len(rows)):
+        differences.append(Difference(check, "more", f"{more} more balances differ in the same way"))
+    return differences

@@ -1,0 +1,55 @@
+"""Rows as CSV, for a spreadsheet, or as JSON Lines, for a program."""
+
+import csv
+import io
+import re
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+Format = Literal["csv", "jsonl"]
+
+MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/x-ndjson"}
+
+# A spreadsheet runs a cell that starts with a sign, in either width, and rewrites one that looks like a number,
+# a date or a truth value. Set to another separator, it also starts cells in the middle of ours.
+_SIGN = r"[\s\"\x00-\x1f]*+[=+\-@\uff1d\uff0b\uff0d\uff20]"
+_NOT_TEXT = re.compile(rf"\A(?=['\s]|{_SIGN}|(?=\D*+\d)[\d\s.,:/+\-e%$()]*+\Z|(?:true|false)\Z)", re.I)
+_INNER_FORMULA = re.compile(rf"(?<=[;\t\r\n])(?={_SIGN})")
+
+
+class Sheet(NamedTuple):
+    columns: Sequence[str]
+    texts: Sequence[str]
+    """The columns that can hold other people's words."""
+    next_page: Callable[[], Awaitable[Sequence[Sequence[Any]]]]
+    """Gives no rows at the end."""
+
+
+def as_text(cell: str) -> str:
+    """The cell with an apostrophe wherever a spreadsheet would take it for anything but text."""
+    safe = _INNER_FORMULA.sub("'", cell)
+    return f"'{safe}" if _NOT_TEXT.match(cell) else safe
+
+
+async def render(sheet: Sheet, form: Format) -> AsyncGenerator[bytes, None]:
+    if form == "csv":
+        # Without the byte-order mark, Excel reads the file in the machine's own code page.
+        yield _csv([sheet.columns]).encode("utf-8-sig")
+    texts = [sheet.columns.index(name) for name in sheet.texts]
+    while page := await sheet.next_page():
+        if form == "jsonl":
+            yield b"".join(orjson.dumps(dict(zip(sheet.columns, row, strict=True))) + b"\n" for row in page)
+            continue
+        rows = [list(row) for row in page]
+        for row in rows:
+            for index in texts:
+                row[index] = row[index] and as_text(row[index])
+        yield _csv(rows).encode()
+
+
+def _csv(rows: Sequence[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
