@@ -1,5 +1,171 @@
-"""Routes of books."""
+"""Reconciliation, corrections and exports."""
 
-from fastapi import APIRouter
+from datetime import datetime
+from typing import Annotated, Any
 
-routers: list[APIRouter] = []
+from fastapi import Depends, Path, Query, Request
+from fastapi.responses import StreamingResponse
+from pydantic import Field, StringConstraints
+
+from vettai.api.auth import authority, scoped_router
+from vettai.api.schemas import Amount, Id, Json, Reasoned, User, View
+from vettai.api.services import Services, Use
+from vettai.books import corrections, exports
+from vettai.books.periods import Period, parse_period
+from vettai.books.reconcile import last_report, reconcile
+from vettai.books.report import Check, Report, Verdict
+from vettai.books.sheets import MEDIA_TYPES, Format, Sheet, render
+from vettai.db import SharedCommit
+from vettai.db.audit import audit
+from vettai.errors import NotFound
+
+reads, admin = scoped_router("read", "books"), scoped_router("admin", "books")
+routers = [reads, admin]
+
+Account = Annotated[
+    str,
+    StringConstraints(max_length=261, pattern=r"^[^\x00]*$"),
+    Field(description="`house`, `unexplained`, `user:ID`, or `wallet:NAME` on Nimiq", examples=["house"]),
+]
+Bound = Annotated[str | None, Query(max_length=40, description="A date or a time, in UTC unless it has an offset")]
+Month = Annotated[str | None, Query(max_length=7, description="Such as 2027-01, in place of `since` and `before`")]
+Form = Annotated[Format, Query(alias="format")]
+
+
+class CorrectionRequest(Reasoned):
+    id: Id
+    debit: Account = Field(alias="from")
+    credit: Account = Field(alias="to")
+    asset: str = Field(max_length=40, examples=["USDC"])
+    amount: Amount
+
+
+class ReclassifyRequest(Reasoned):
+    user: User | None = Field(description="Whose deposit it is, or null for the house")
+
+
+class CorrectionView(View):
+    id: str
+    debit: str = Field(alias="from")
+    credit: str = Field(alias="to")
+    asset: str
+    amount: Amount
+
+
+class ReclassifiedView(View):
+    id: str
+    asset: str
+    amount: Amount
+    outcome: str
+    user: str | None
+
+
+class DifferenceView(View):
+    check: Check
+    subject: str
+    message: str
+
+
+class ComparedHoldingView(View):
+    account: str
+    asset: str
+    address: str
+    block_number: int
+    chain: str
+    books: str
+    unbooked: str = Field(description="The chain less the books")
+
+
+class ReconciliationView(View):
+    at: datetime
+    verdict: Verdict
+    differences: list[DifferenceView]
+    unknown: dict[str, str] = Field(description="By wallet, why it could not be compared with its chain")
+    holdings: list[ComparedHoldingView]
+
+
+@admin.post("/reconcile", response_model=ReconciliationView)
+async def run_reconciliation(body: Reasoned, request: Request, services: Use) -> Json:
+    """Check the books now. The answer is 200 whatever is found: read `verdict`."""
+    report = await services.one(_runs).submit(None)
+    who = authority(request, body.reason)
+    await services.db.write(lambda tx: audit(tx, who, "books.reconcile", "books", verdict=report.verdict))
+    return Json(report.view())
+
+
+def _runs(services: Services) -> SharedCommit[None, Report]:
+    async def run(callers: list[None]) -> list[Report]:
+        return [await reconcile(services.db, services.config, services.nodes)] * len(callers)
+
+    return SharedCommit(run)
+
+
+@reads.get("/reconciliation", response_model=ReconciliationView)
+async def get_reconciliation(services: Use) -> Json:
+    """The newest result, however that run was started."""
+    if (report := await services.db.read(last_report)) is None:
+        raise NotFound("not_found", "the books have not been reconciled yet")
+    return Json(report)
+
+
+@admin.post(
+    "/corrections",
+    status_code=201,
+    response_model=CorrectionView,
+    responses={200: {"model": CorrectionView, "description": "The same correction was booked before"}},
+)
+async def book_correction(body: CorrectionRequest, request: Request, services: Use) -> Json:
+    """Move an amount between two accounts of the books. Nothing moves on a chain."""
+    correction = corrections.Correction(body.id, body.debit, body.credit, body.asset, body.amount)
+    who = authority(request, body.reason)
+    shown, created = await services.db.write(corrections.book_correction, services.config, correction, who)
+    return Json(shown, 201 if created else 200)
+
+
+@admin.post("/receipts/{id}/reclassify", response_model=ReclassifiedView)
+async def reclassify_receipt(
+    id: Annotated[str, Path(pattern=r"^[0-9]{1,18}$")],  # noqa: A002
+    body: ReclassifyRequest,
+    request: Request,
+    services: Use,
+) -> Json:
+    """Give a payment that came in to a user or to the house. A repeat changes nothing."""
+    who = authority(request, body.reason)
+    return Json(await services.db.write(corrections.reclassify_receipt, int(id), body.user, who))
+
+
+async def _period(month: Month = None, since: Bound = None, before: Bound = None) -> Period:
+    return parse_period(month, since, before)
+
+
+During = Annotated[Period, Depends(_period)]
+
+_DOWNLOAD: dict[str, Any] = {
+    "response_class": StreamingResponse,
+    "responses": {200: {"content": {media.partition(";")[0]: {} for media in MEDIA_TYPES.values()}}},
+}
+
+
+@reads.get("/exports/journal", **_DOWNLOAD)
+async def export_journal(period: During, services: Use, form: Form = "csv") -> StreamingResponse:
+    """The entries booked in a period, oldest first."""
+    return _download("journal", await exports.journal_sheet(services.db, period), form)
+
+
+@reads.get("/exports/payouts", **_DOWNLOAD)
+async def export_payouts(period: During, services: Use, form: Form = "csv") -> StreamingResponse:
+    """The payouts created in a period, oldest first."""
+    return _download("payouts", await exports.payouts_sheet(services.db, period), form)
+
+
+@reads.get("/exports/statement", **_DOWNLOAD)
+async def export_statement(
+    period: During, services: Use, form: Form = "csv", summary: bool = False
+) -> StreamingResponse:
+    """Opening, movements and closing for each account and asset. A `summary` takes all users as one."""
+    return _download("statement", await exports.statement_sheet(services.db, period, summary), form)
+
+
+def _download(name: str, sheet: Sheet, form: Format) -> StreamingResponse:
+    headers = {"content-disposition": f'attachment; filename="{name}.{form}"', "x-content-type-options": "nosniff"}
+    return StreamingResponse(render(sheet, form), headers=headers, media_type=MEDIA_TYPES[form])

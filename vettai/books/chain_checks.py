@@ -115,7 +115,9 @@ class WalletCheck:
             return 0
         match = {"address": holding.token, "topics": [abi.TRANSFER_TOPIC, None, abi.address_topic(holding.address)]}
         logs = await reads.read_logs(self._node, match, books.books_block + 1, block)
-        return sum(reads.word(log["data"]) or 0 for log in logs if abi.topic_address(log["topics"][1]) not in self._ours)
+        return sum(
+            reads.word(log["data"]) or 0 for log in logs if abi.topic_address(log["topics"][1]) not in self._ours
+        )
 
     async def _compare_nimiq(self, network: NimiqNetwork, cursor: Cursor) -> Comparison:
         """At the watcher's cursor. The history accounts for every luna from there to the newest balance."""

@@ -19,7 +19,19 @@ _PAGE_ROWS = 2000
 
 _JOURNAL_FIELDS = "id, at, kind, ref, debit, credit, asset, amount, block, user_id"
 _JOURNAL_COLUMNS = ("id", "at", "kind", "ref", "debit", "credit", "asset", "amount", "blockNumber", "user")
-_PAYOUT_VIEW = ("id", "kind", "asset", "to", "amount", "status", "needsReview", "reason", "txHash", "blockNumber", "fee")
+_PAYOUT_VIEW = (
+    "id",
+    "kind",
+    "asset",
+    "to",
+    "amount",
+    "status",
+    "needsReview",
+    "reason",
+    "txHash",
+    "blockNumber",
+    "fee",
+)
 _STATEMENT = """
     SELECT CASE WHEN $3 AND account LIKE 'user:%' THEN 'users' ELSE account END COLLATE "C", asset,
         coalesce(sum(credited - debited) FILTER (WHERE early), 0) AS opening,

@@ -10,11 +10,99 @@ from typing import Literal
 
 from cyclopts import App
 
+from vettai.cli.common import DEFAULT_CONFIG, ConfigPath
 from vettai.errors import Refusal
+
+_KEY_FILES = {"evm": "hot.key", "nimiq": "nim.key"}
 
 
 def register(app: App) -> None:
-    pass
+    app.command(init)
+    app.command(check)
+
+
+def init(
+    *,
+    config: ConfigPath = DEFAULT_CONFIG,
+    rails: Literal["evm", "nimiq", "both"] = "both",
+    evm_rpc: str = "http://127.0.0.1:8545",
+    chain_id: int = 84532,
+    nimiq_rpc: str = "http://127.0.0.1:8648",
+) -> None:
+    """Write a config for test networks, with a new key and a daily limit for each wallet. Nothing is replaced.
+
+    Parameters
+    ----------
+    rails
+        The rails that get a wallet.
+    evm_rpc
+        The URL of an EVM node.
+    chain_id
+        The chain that it serves. The default is Base Sepolia.
+    nimiq_rpc
+        The URL of a history node on Nimiq's test network.
+    """
+    import tomllib
+    from importlib import resources
+
+    import jinja2
+    import orjson
+
+    from vettai.config import parse_config
+
+    folder = config.absolute().parent / "keys"
+    paths = {kind: folder / name for kind, name in _KEY_FILES.items() if rails in (kind, "both")}
+    for path in (config, *paths.values()):
+        if os.path.lexists(path):
+            raise Refusal(f"{path} exists, and init never replaces a file; name another folder with --config")
+    if not (evm_rpc + nimiq_rpc).isprintable():
+        raise Refusal.mismatch("rpc", "an http:// or https:// URL", "something else (not shown)")
+    keys = {kind: _new_key(kind) for kind in paths}
+    template = resources.files("vettai.cli").joinpath("config.toml.jinja").read_text(encoding="utf-8")
+    text = jinja2.Template(template, trim_blocks=True).render(
+        {kind: address for kind, (_, address) in keys.items()},
+        chain_id=chain_id,
+        evm_rpc=orjson.dumps(evm_rpc).decode(),
+        nimiq_rpc=orjson.dumps(nimiq_rpc).decode(),
+    )
+    parse_config(tomllib.loads(text), folder.parent)
+    for kind, (secret, address) in keys.items():
+        _create(paths[kind], secret.hex())
+        print(f"Wrote {paths[kind]}, the key of {address}")
+    if not os.path.lexists(folder / ".gitignore"):
+        _create(folder / ".gitignore", "*")
+    _create(config, text.rstrip())
+    print(f"Wrote {config}. Back the keys up, fund their addresses, then run: vettai check --config {config}")
+
+
+def check(*, config: ConfigPath = DEFAULT_CONFIG, keys: bool = True) -> int:
+    """Check the config, the database, the keys, the nodes and the balances. Nothing is sent or changed.
+
+    Parameters
+    ----------
+    keys
+        Leave the keys out on a machine that must not have them.
+    """
+    import trio
+
+    from vettai.cli.checks import Checks
+    from vettai.config import load_config
+    from vettai.logs import configure_logs, scrub
+
+    def show(level: str, subject: str, message: str) -> None:
+        # A node's words may quote its URL, or try to move the cursor.
+        line = scrub(f"{level:4}  {subject}: {message}")
+        print("".join(character if character.isprintable() else " " for character in line), flush=True)
+
+    configure_logs("error")
+    try:
+        checks = Checks(load_config(config), show)
+    except Refusal as refusal:
+        show("FAIL", "config", str(refusal))
+        return 1
+    show("ok", "config", str(config))
+    trio.run(checks.run, keys)
+    return int(checks.failed)
 
 
 def new(
@@ -90,8 +178,9 @@ def _password(variable: str) -> str:
 def _create(path: Path, text: str) -> None:
     """Write a new file that only its owner can read. It is on the disk before its address is shown."""
     try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             print(text, file=file, flush=True)
             os.fsync(file.fileno())
     except OSError as error:
-        raise Refusal(f"{path}: cannot create it, and never replace it: {error.strerror}") from None
+        raise Refusal(f"{path}: cannot create a new file there: {error.strerror}") from None

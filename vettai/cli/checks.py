@@ -1,0 +1,105 @@
+"""What `vettai check` looks at. It only reads: it migrates nothing, signs nothing and sends nothing."""
+
+import stat
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Literal
+
+from vettai.chains.keys import key_source, load_key
+from vettai.chains.rails import rail_for, verifier_for
+from vettai.chains.rpc import Node, reads_answers
+from vettai.chains.transport import Endpoint, http_client
+from vettai.cli.nodes import open_nodes
+from vettai.config import Config
+from vettai.db import DatabaseUnavailable, open_database
+from vettai.errors import Problem, Refusal
+from vettai.money import format_amount
+from vettai.settings.chains import Wallet
+
+Level = Literal["ok", "warn", "FAIL"]
+
+
+class Checks:
+    def __init__(self, config: Config, show: Callable[[Level, str, str], None]) -> None:
+        self._config = config
+        self._show = show
+        self.failed = False
+
+    async def run(self, keys: bool) -> None:
+        self._limits()
+        with self._checking("database"):
+            await self._database()
+        for wallet in self._config.wallets.values() if keys else ():
+            with self._checking(key_source(wallet)):
+                self._key(wallet)
+        await self._nodes()
+        async with open_nodes(self._config) as nodes:
+            for name, wallet in self._config.wallets.items():
+                with self._checking(f"wallets.{name}"):
+                    await self._balances(wallet, nodes)
+
+    def _say(self, level: Level, subject: str, message: str) -> None:
+        self.failed |= level == "FAIL"
+        self._show(level, subject, message)
+
+    @contextmanager
+    def _checking(self, subject: str) -> Iterator[None]:
+        """One failure hides no other."""
+        try:
+            yield
+        except (Refusal, Problem) as error:
+            self._say("FAIL", subject, str(error).removeprefix(f"{subject}: "))
+
+    def _limits(self) -> None:
+        for symbol, asset in self._config.assets.items():
+            if asset.wallet and asset.daily_outflow is None:
+                self._say("warn", f"assets.{symbol}", "no daily_outflow, so a leaked API key can take all of it")
+
+    async def _database(self) -> None:
+        if (url := self._config.database_url) is None:
+            from vettai.sandbox.postgres import find_binaries
+
+            find_binaries()
+            return self._say("warn", "database", "a private cluster beside the config, which nothing backs up")
+        query = "SELECT current_setting('server_version_num')::int / 10000, current_setting('fsync') = 'on'"
+        async with open_database(url) as db:
+            try:
+                [(version, fsync)] = await db.read(lambda tx: tx.fetch(query))
+            except DatabaseUnavailable as error:
+                return self._say("FAIL", "database", repr(error.cause))
+        if version < 15:
+            raise Refusal.mismatch("database", "PostgreSQL 15 or later", f"PostgreSQL {version}")
+        if not fsync:
+            return self._say("warn", "database", "fsync is off, so a power cut can lose commits and pay twice")
+        return self._say("ok", "database", f"PostgreSQL {version}")
+
+    def _key(self, wallet: Wallet) -> None:
+        address, path = load_key(wallet).address, wallet.settings.key_file
+        if path and path.stat().st_mode & stat.S_IRWXO:
+            self._say("FAIL", key_source(wallet), f"every user of this machine can read it; run chmod 600 {path}")
+        else:
+            self._say("ok", key_source(wallet), f"derives {address}")
+
+    async def _nodes(self) -> None:
+        """Each URL by itself, since fail-over would hide a dead one."""
+        async with http_client() as client:
+            for name, network in self._config.networks.items():
+                for index, url in enumerate(network.rpc):
+                    key = f"networks.{name}.rpc[{index}]"
+                    with self._checking(key):
+                        endpoint = Endpoint(key, url.get_secret_value(), network, client)
+                        await reads_answers(verifier_for(name, network))(endpoint, key)
+                        self._say("ok", key, f"serves {network.identity}")
+
+    async def _balances(self, wallet: Wallet, nodes: Mapping[str, Node]) -> None:
+        rail, subject = rail_for(wallet, nodes), f"wallets.{wallet.name}"
+        await rail.verify()
+        for holding, units in (await rail.survey()).balances.items():
+            held = f"{format_amount(units, holding.decimals)} {holding.asset} at {holding.address}"
+            asset = self._config.assets.get(holding.asset)
+            if not units and holding == wallet.gas:
+                self._say("FAIL", subject, f"{held}, so it can send nothing; fund it")
+            elif not units and asset and asset.wallet == wallet.name:
+                self._say("warn", subject, f"{held}, so payouts of it will wait")
+            else:
+                self._say("ok", subject, held)
