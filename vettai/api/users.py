@@ -1,5 +1,137 @@
-"""Routes of users."""
+"""Users' balances and statements, and moving money between users and the house."""
 
-from fastapi import APIRouter
+from datetime import datetime
+from functools import partial
+from typing import Any
 
-routers: list[APIRouter] = []
+from pydantic import Field
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from vettai.api.auth import scoped_router
+from vettai.api.schemas import Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View
+from vettai.api.services import Services, Use
+from vettai.db import SharedCommit
+from vettai.errors import Invalid
+from vettai.ledger.accounts import HOUSE, user_account
+from vettai.ledger.journal import Entry
+from vettai.ledger.users import Moved, balances_of, book_moves, move_view, statement_of
+from vettai.money import parse_amount
+
+
+class _AnyText(PathConvertor):
+    """A user's id may hold slashes and line breaks."""
+
+    regex = "(?s:.+)"
+
+
+register_url_convertor("text", _AnyText())
+
+reads, writes = scoped_router("read", "users"), scoped_router("write", "users")
+routers = [writes, reads]
+
+
+class _MoveRequest(Body):
+    id: Id
+    asset: Symbol
+    amount: Amount
+
+
+class HouseMoveRequest(_MoveRequest):
+    user: User
+
+
+class TransferRequest(_MoveRequest):
+    sender: User = Field(alias="from")
+    to: User
+
+
+class _MoveView(View):
+    id: str
+    asset: str
+    amount: Amount
+    created_at: datetime
+
+
+class HouseMoveView(_MoveView):
+    user: str
+
+
+class TransferView(_MoveView):
+    sender: str = Field(alias="from")
+    to: str
+
+
+class BalanceView(View):
+    total: Amount
+    reserved: Amount
+    free: Amount
+
+
+class BalancesView(View):
+    user: str
+    balances: dict[str, BalanceView]
+
+
+class StatementLineView(View):
+    id: str
+    at: datetime
+    kind: str
+    ref: str
+    counterparty: str = Field(description="The ledger account on the other side")
+    asset: str
+    amount: str = Field(description="Negative when it left the user")
+    balance: str = Field(description="The user's total in this asset afterwards")
+
+
+class StatementView(View):
+    entries: list[StatementLineView]
+    next_cursor: str | None
+
+
+def creates(model: type[View]) -> dict[str, Any]:
+    """The options of a route that answers 201, or 200 to a repeat."""
+    repeat = {"model": model, "description": "The same request was taken before"}
+    return {"status_code": 201, "response_model": model, "responses": {200: repeat}}
+
+
+@writes.post("/credits", **creates(HouseMoveView))
+async def create_credit(body: HouseMoveRequest, services: Use) -> Json:
+    """From the house to a user. The house issues ledger-only assets, and must own any other."""
+    return await _move(services, "credit", body, HOUSE, user_account(body.user), body.user)
+
+
+@writes.post("/debits", **creates(HouseMoveView))
+async def create_debit(body: HouseMoveRequest, services: Use) -> Json:
+    """From a user's free balance to the house."""
+    return await _move(services, "debit", body, user_account(body.user), HOUSE, body.user)
+
+
+@writes.post("/transfers", **creates(TransferView))
+async def create_transfer(body: TransferRequest, services: Use) -> Json:
+    """From one user's free balance to another user."""
+    if body.sender == body.to:
+        raise Invalid("same_user", "from and to are the same user")
+    return await _move(services, "transfer", body, user_account(body.sender), user_account(body.to), body.sender)
+
+
+@reads.get("/users/{user:text}/balances", response_model=BalancesView)
+async def get_balances(user: User, services: Use) -> Json:
+    """By asset. A user who never held anything has none."""
+    return Json({"user": user, "balances": await services.db.read(balances_of, user)})
+
+
+@reads.get("/users/{user:text}/statement", response_model=StatementView)
+async def get_statement(user: User, services: Use, asset: Symbol = "", cursor: Cursor = "", limit: Limit = 100) -> Json:
+    """All that changed a user's totals, oldest first. `nextCursor` is null on the last page."""
+    lines = await services.db.read(statement_of, user, asset or None, int(cursor or 0), limit + 1)
+    return Json({"entries": lines[:limit], "nextCursor": lines[limit - 1]["id"] if len(lines) > limit else None})
+
+
+async def _move(services: Services, kind: str, body: _MoveRequest, debit: str, credit: str, user: str) -> Json:
+    amount = parse_amount(body.amount, services.config.asset(body.asset).decimals)
+    moved = await services.one(_moves).submit(Entry(kind, body.id, debit, credit, body.asset, amount, user_id=user))
+    return Json(move_view(services.config, moved.entry, moved.at), 201 if moved.created else 200)
+
+
+def _moves(services: Services) -> SharedCommit[Entry, Moved]:
+    return SharedCommit(partial(services.db.write, book_moves, services.config))
