@@ -1,7 +1,52 @@
-"""Commands of pay."""
+"""`vettai pay`."""
 
-from cyclopts import App
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
 
 
 def register(app: App) -> None:
-    pass
+    app.command(pay)
+
+
+def pay(
+    file: Path,
+    *,
+    yes: Annotated[bool, Parameter(name=["--yes", "-y"], negative="")] = False,
+    wait: bool = True,
+    dry_run: Annotated[bool, Parameter(negative="")] = False,
+    sheet: str | None = None,
+) -> int:
+    """Pay the rows of a file through the service at VETTAI_URL, with VETTAI_API_KEY.
+
+    Every row is checked before any is submitted, and running it again pays nobody twice.
+    Exit 0 if all are paid, 1 if the file is refused or a payout fails, and 3 if some wait for a person.
+
+    Parameters
+    ----------
+    file
+        CSV or xlsx, with the columns `id`, `asset`, `to` and `amount`.
+    yes
+        Do not ask.
+    wait
+        Follow the payouts to their end. With `--no-wait`, exit once the service has them.
+    dry_run
+        Check the file and show the plan, but submit nothing.
+    sheet
+        The sheet to read, if several of a workbook hold payouts.
+    """
+    from vettai.cli.payfile_plan import confirmed, make_plan, show_plan
+    from vettai.cli.payfile_progress import follow, report, submit
+    from vettai.client import Client
+
+    with Client() as client:
+        plan = make_plan(client, file, sheet)
+        show_plan(client, plan)
+        if dry_run or (plan.new and not yes and not confirmed()):
+            print("Nothing was submitted.")
+            return 0 if dry_run else 1
+        payouts = submit(client, plan)
+        if wait:
+            follow(client, payouts, plan.event_cursor)
+    return report(payouts.values(), waited=wait)

@@ -1,7 +1,43 @@
-"""Settings of webhooks."""
+"""The endpoints to which events are sent. A signing secret is named here, and read only by the courier."""
 
+import re
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from vettai.errors import Refusal
+from vettai.settings import Name, Seconds, SecretUrl, Section
 from vettai.settings.catalog import Catalog
+from vettai.settings.chains import FilePath
+
+EventPattern = Annotated[str, StringConstraints(pattern=r"^[a-z_.*]+$")]
+_Wait = Annotated[Seconds, Field(le=365 * 86_400)]
+
+
+class Endpoint(Section):
+    url: SecretUrl
+    secret_env: str | None = None
+    secret_file: FilePath | None = None
+    events: list[EventPattern] = Field(["*"], min_length=1)
+    concurrency: int = Field(8, gt=0, le=64)
+    timeout_seconds: float = Field(10, gt=0, le=20)
+    retry_seconds: _Wait = 1
+    retry_seconds_max: _Wait = 600
+    alert_after_seconds: _Wait = 300
+    give_up_after_seconds: _Wait = 3 * 86_400
 
 
 class WebhooksConfig(Catalog):
-    pass
+    webhooks: dict[Name, Endpoint] = {}
+
+    @model_validator(mode="after")
+    def _check_webhooks(self) -> Self:
+        for name, endpoint in self.webhooks.items():
+            variable = endpoint.secret_env
+            if (variable is None) == (endpoint.secret_file is None):
+                found = "neither" if variable is None else "both"
+                raise Refusal.mismatch(f"webhooks.{name}", "one of secret_env and secret_file", found)
+            if variable is not None and not re.fullmatch(r"(?!whsec_)[A-Za-z_][A-Za-z0-9_]*", variable):
+                expected = "the name of an environment variable"
+                raise Refusal.mismatch(f"webhooks.{name}.secret_env", expected, "what may be a secret (not shown)")
+        return self

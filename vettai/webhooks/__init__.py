@@ -1,1 +1,1 @@
-"""Webhooks."""
+"""The event feed, pushed to the backend at least once and signed by the Standard Webhooks scheme."""

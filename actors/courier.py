@@ -1,0 +1,61 @@
+"""The courier: delivers webhooks. Each endpoint has its own task and connections, so a dead one delays no other."""
+
+from collections.abc import Mapping
+from contextlib import aclosing
+from typing import Never
+
+import trio
+
+from actors.life import Life, Outage
+from actors.mailbox import Mailbox
+from vettai.db import Database, DatabaseUnavailable
+from vettai.settings.webhooks import Endpoint
+from vettai.webhooks.rounds import Outcomes, claim, enrol, has_work, record
+from vettai.webhooks.sender import Sender
+
+_POLL_SECONDS = 1
+
+
+async def run_courier(
+    db: Database, endpoints: Mapping[str, Endpoint], mailboxes: Mapping[str, Mailbox[Never]], life: Life
+) -> None:
+    senders = {name: Sender(name, endpoint) for name, endpoint in endpoints.items()}
+    outage = Outage()
+    while not life.is_ready.is_set():
+        try:
+            await db.write(enrol, list(endpoints))
+            life.ready()
+        except DatabaseUnavailable as error:
+            await outage.wait(error)
+    async with trio.open_nursery() as nursery:
+        for name, endpoint in endpoints.items():
+            nursery.start_soon(_serve, db, name, endpoint, senders[name], mailboxes[name], life)
+
+
+async def _serve(
+    db: Database, name: str, endpoint: Endpoint, sender: Sender, mailbox: Mailbox[Never], life: Life
+) -> None:
+    outage = Outage()
+    async with aclosing(sender):
+        while True:
+            try:
+                if await db.read(has_work, name):
+                    await _round(db, name, endpoint, sender)
+                else:
+                    await mailbox.take(min(_POLL_SECONDS, endpoint.retry_seconds))
+                outage.end()
+                life.progress()
+            except DatabaseUnavailable as error:
+                await outage.wait(error)
+
+
+async def _round(db: Database, name: str, endpoint: Endpoint, sender: Sender) -> None:
+    if (claimed := await db.write(claim, name, endpoint)) is None:
+        return
+    outcomes: Outcomes = {}
+    try:
+        await sender.send(claimed, outcomes)
+    finally:
+        # Also on the way out, so that the next process neither waits for the lease nor repeats the round.
+        with trio.CancelScope(shield=True):
+            await db.write(record, claimed, endpoint, outcomes)

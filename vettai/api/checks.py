@@ -1,0 +1,117 @@
+"""What a caller can learn before it pays: the assets, and a dry run."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import trio
+from pydantic import Field, StringConstraints, ValidationError
+
+from vettai.api.auth import scoped_router
+from vettai.api.payouts import BATCH_MAX, PayoutRequest
+from vettai.api.schemas import Body, Json, View
+from vettai.api.services import Use
+from vettai.config import Config
+from vettai.db import Tx
+from vettai.errors import Invalid
+from vettai.payouts import store
+from vettai.payouts.intake import parse_payout
+from vettai.payouts.model import NewPayout, Payout
+
+reads, writes = scoped_router("read", "payouts"), scoped_router("write", "payouts")
+routers = [reads, writes]
+
+Text = Annotated[str, StringConstraints(max_length=1000)]
+
+
+class AssetView(View):
+    symbol: str
+    decimals: int
+    wallet: str | None = Field(description="Null for an asset that exists only in the ledger")
+    network: str | None
+    token: str | None
+
+
+class AssetsView(View):
+    assets: list[AssetView]
+
+
+class DraftPayout(Body):
+    """Looser than a payout, so that one malformed row hides no other."""
+
+    id: Text
+    asset: Text
+    to: Text
+    amount: Text
+
+
+class CheckRequest(Body):
+    payouts: list[DraftPayout] = Field(min_length=1, max_length=BATCH_MAX)
+
+
+class FaultView(View):
+    position: int = Field(description="In `payouts`, from 0")
+    code: str
+    detail: str
+
+
+class CheckView(View):
+    faults: list[FaultView]
+    existing: list[str] = Field(description="The ids that were taken before, with this same content")
+    event_cursor: str = Field(description="The end of the event feed at the time of the check")
+
+
+@reads.get("/assets", response_model=AssetsView)
+async def list_assets(services: Use) -> Json:
+    config = services.config
+    views = [
+        {
+            "symbol": symbol,
+            "decimals": asset.decimals,
+            "wallet": asset.wallet,
+            "network": asset.wallet and config.wallet_settings[asset.wallet].network,
+            "token": asset.token,
+        }
+        for symbol, asset in config.assets.items()
+    ]
+    return Json({"assets": views})
+
+
+@writes.post("/payouts/check/batch", response_model=CheckView)
+async def check_batch(body: CheckRequest, services: Use) -> Json:
+    """A dry run of a batch, which names every row that would be refused. Nothing is stored."""
+    faults: list[dict[str, Any]] = []
+    parsed: dict[int, NewPayout] = {}
+    for position, draft in enumerate(body.payouts):
+        try:
+            parsed[position] = _parse(services.config, draft)
+        except Invalid as error:
+            faults.append({"position": position, "code": error.code, "detail": error.detail})
+        if position % 500 == 499:
+            await trio.lowlevel.checkpoint()
+    stored, cursor = await services.db.read(_look_up, [new.id for new in parsed.values()])
+    firsts: dict[str, NewPayout | Payout] = {payout.id: payout for payout in stored}
+    existing = []
+    for position, new in parsed.items():
+        first = firsts.setdefault(new.id, new)
+        if (first.asset, first.recipient, first.amount) != (new.asset, new.recipient, new.amount):
+            detail = f"the id {new.id} already names a payout with other content"
+            faults.append({"position": position, "code": "id_conflict", "detail": detail})
+        elif isinstance(first, Payout):
+            existing.append(new.id)
+    faults.sort(key=lambda fault: fault["position"])
+    return Json({"faults": faults, "existing": existing, "eventCursor": str(cursor)})
+
+
+def _parse(config: Config, draft: DraftPayout) -> NewPayout:
+    try:
+        PayoutRequest.model_validate(vars(draft))
+    except ValidationError as error:
+        first = error.errors()[0]
+        rule = "1 to 56 of A-Z a-z 0-9 . _ : -" if first["loc"] == ("id",) else "shorter"
+        raise Invalid("invalid_request", f"{first['loc'][0]} must be {rule}") from None
+    return parse_payout(config, draft.id, draft.asset, draft.to, draft.amount)
+
+
+async def _look_up(tx: Tx, ids: Sequence[str]) -> tuple[list[Payout], int]:
+    cursor = await tx.fetchval("SELECT coalesce(max(id), 0) FROM events")
+    return await store.select(tx, "WHERE id = ANY($1)", ids), cursor

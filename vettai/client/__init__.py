@@ -1,0 +1,36 @@
+"""A typed, synchronous client of the HTTP API. It needs httpx, and nothing of the service."""
+
+from vettai.client.calls import Client
+from vettai.client.results import Asset, Check, Event, EventPage, Fault, Payout, PayoutRequest, Status
+from vettai.errors import (
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    Problem,
+    TooLarge,
+    TooMany,
+    Unauthenticated,
+    Unavailable,
+)
+
+__all__ = [
+    "Asset",
+    "Check",
+    "Client",
+    "Conflict",
+    "Event",
+    "EventPage",
+    "Fault",
+    "Forbidden",
+    "Invalid",
+    "NotFound",
+    "Payout",
+    "PayoutRequest",
+    "Problem",
+    "Status",
+    "TooLarge",
+    "TooMany",
+    "Unauthenticated",
+    "Unavailable",
+]

@@ -1,0 +1,72 @@
+"""The typed calls. `get` and `post` reach all the others."""
+
+import time
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from vettai.client.connection import Connection, segment
+from vettai.client.results import Asset, Check, Event, EventPage, Fault, Payout, PayoutRequest, Status
+
+_CHECK_SIZE = 2000
+
+
+class Client(Connection):
+    def pay(
+        self,
+        id: str,  # noqa: A002
+        asset: str,
+        to: str,
+        amount: str | Decimal,
+        *,
+        budget: str | None = None,
+        ip: str | None = None,
+    ) -> Payout:
+        """Owe a payout. After `Unavailable`, call again with the same id: it is paid once."""
+        request = PayoutRequest(id, asset, to, amount, budget, ip)
+        return Payout.from_json(self.post("/v1/payouts", request.to_json(), idempotent=True))
+
+    def pay_batch(self, requests: Sequence[PayoutRequest]) -> list[Payout]:
+        """Owe up to 10,000 payouts, all or none."""
+        answer = self.post("/v1/payouts/batch", {"payouts": [each.to_json() for each in requests]}, idempotent=True)
+        return [Payout.from_json(payout) for payout in answer["payouts"]]
+
+    def check(self, requests: Sequence[PayoutRequest]) -> Check:
+        """What is wrong with each of any number of payouts. Nothing is stored."""
+        faults: list[Fault] = []
+        existing: list[str] = []
+        cursor = ""
+        for start in range(0, len(requests), _CHECK_SIZE):
+            # A budget decides when a payout is paid, and is not part of the check.
+            rows = [PayoutRequest(*each[:4]).to_json() for each in requests[start : start + _CHECK_SIZE]]
+            answer = self.post("/v1/payouts/check/batch", {"payouts": rows}, idempotent=True)
+            faults += [Fault(start + each["position"], each["code"], each["detail"]) for each in answer["faults"]]
+            existing += answer["existing"]
+            cursor = cursor or answer["eventCursor"]
+        return Check(faults, existing, cursor)
+
+    def payout(self, payout_id: str) -> Payout:
+        return Payout.from_json(self.get(f"/v1/payouts/{segment(payout_id)}"))
+
+    def wait(self, payout_id: str, seconds: float = 60) -> Payout:
+        """The payout once it has ended, or as it is after `seconds`."""
+        deadline = time.monotonic() + seconds
+        while not (payout := self.payout(payout_id)).ended and time.monotonic() < deadline:
+            time.sleep(0.25)
+        return payout
+
+    def payouts(self, status: Status | None = None, *, needs_review: bool = False) -> Iterator[Payout]:
+        """Oldest first, through every page."""
+        cursor = ""
+        while cursor is not None:
+            page = self.get("/v1/payouts", status=status, needsReview=needs_review, cursor=cursor, limit=1000)
+            yield from map(Payout.from_json, page["payouts"])
+            cursor = page["nextCursor"]
+
+    def assets(self) -> dict[str, Asset]:
+        found = self.get("/v1/assets")["assets"]
+        return {each["symbol"]: Asset(*(each[name] for name in Asset._fields)) for each in found}
+
+    def events(self, cursor: str = "", limit: int = 1000) -> EventPage:
+        """The events after `cursor`. Store `next_cursor` with whatever you do about them."""
+        page = self.get("/v1/events", cursor=cursor, limit=limit)
+        return EventPage([Event.from_json(event) for event in page["events"]], page["nextCursor"])

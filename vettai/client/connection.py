@@ -1,0 +1,124 @@
+"""Requests, retries and errors."""
+
+import os
+import random
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from vettai import errors
+from vettai.errors import Problem, Refusal, TooMany, Unavailable
+
+_DEFAULT_URL = "http://127.0.0.1:8789"
+_PAUSE_SECONDS_MAX = 5
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+_PROBLEMS: dict[int, type[Problem]] = {
+    kind.status: kind
+    for kind in (
+        errors.Unauthenticated,
+        errors.Forbidden,
+        errors.NotFound,
+        errors.Conflict,
+        errors.TooLarge,
+        errors.Invalid,
+        errors.TooMany,
+        errors.Unavailable,
+    )
+}
+
+
+class Connection:
+    """Safe to share between threads. `url` and `key` default to `VETTAI_URL` and `VETTAI_API_KEY`."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        tries: int = 6,
+        timeout_seconds: float = 30,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        key = (key or os.environ.get("VETTAI_API_KEY", "")).strip()
+        # The HTTP library quotes a header that it cannot send, so it must never be given one.
+        if not re.fullmatch(r"[!-~]+", key):
+            found = "something else (not shown)" if key else "nothing"
+            raise Refusal.mismatch("VETTAI_API_KEY", "a key from `vettai keys create`", found)
+        base = _base_url(url or os.environ.get("VETTAI_URL") or _DEFAULT_URL)
+        self.origin = f"{base.scheme}://{base.netloc.decode()}"
+        self._key = key
+        self._tries = tries
+        # With a transport of our own, a proxy named in the environment never sees the key.
+        self._http = httpx.Client(
+            base_url=base,
+            headers={"authorization": f"Bearer {key}"},
+            timeout=timeout_seconds,
+            transport=transport or httpx.HTTPTransport(),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, path: str, **query: str | int | bool | None) -> Any:
+        """The JSON answer of any read."""
+        return self._call("GET", path, True, params={k: v for k, v in query.items() if v is not None})
+
+    def post(self, path: str, body: Mapping[str, Any], *, idempotent: bool = False) -> Any:
+        """The JSON answer of any write. Unless `idempotent`, it is sent again only if it cannot have acted."""
+        return self._call("POST", path, idempotent, json=body)
+
+    def _call(self, method: str, path: str, idempotent: bool, **content: Any) -> Any:
+        tried = 0
+        while True:
+            tried += 1
+            asked_pause = ""
+            try:
+                response = self._http.request(method, path, **content)
+            except httpx.RequestError as error:
+                problem: Problem = Unavailable("unreachable", f"no answer from {self.origin}: {type(error).__name__}")
+                again = idempotent or isinstance(error, _NEVER_SENT)
+            else:
+                with suppress(ValueError):
+                    if response.is_success:
+                        return response.json()
+                problem = self._problem(response)
+                again = isinstance(problem, TooMany) or (idempotent and response.status_code in (502, 503, 504))
+                asked_pause = response.headers.get("retry-after", "")
+            # Raised out here, so that it has no context: httpx's errors hold the request, and so the key.
+            if not again or tried >= self._tries:
+                raise problem
+            pause = float(asked_pause) if asked_pause.isdecimal() else 0.1 * 2 ** min(tried, 10)
+            time.sleep(min(pause, _PAUSE_SECONDS_MAX) * random.uniform(1, 1.25))
+
+    def _problem(self, response: httpx.Response) -> Problem:
+        with suppress(ValueError, KeyError, TypeError):
+            document = response.json()
+            code, detail = (str(document[name]).replace(self._key, "***") for name in ("code", "detail"))
+            return _PROBLEMS.get(response.status_code, Unavailable)(code, detail)
+        # Not Vettai's own word, so no proof that the request was refused.
+        kind = TooMany if response.status_code == 429 else Unavailable
+        return kind("unexpected_answer", f"{self.origin} answered HTTP {response.status_code}, and not as Vettai does")
+
+
+def segment(text: str) -> str:
+    """Text as one segment of a path. `..` is a valid id, which must not be read as a step up."""
+    return quote(text, safe="", errors="replace").replace(".", "%2E")
+
+
+def _base_url(text: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, ValueError):
+        url = httpx.URL(text.strip())
+        if url.scheme in ("http", "https") and url.host and not url.userinfo and (url.port or 0) < 65536:
+            return url
+    raise Refusal.mismatch("VETTAI_URL", f"a URL such as {_DEFAULT_URL}, with no login", "something else (not shown)")

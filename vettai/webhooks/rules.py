@@ -1,0 +1,22 @@
+"""Which events an endpoint gets, and how long a failure waits."""
+
+from fnmatch import fnmatchcase
+
+from vettai.settings.webhooks import Endpoint
+
+# However long an endpoint was down, its new events flow again this soon after it is back.
+_REST_SECONDS_MAX = 30
+
+
+def wanted(endpoint: Endpoint, event_type: str) -> bool:
+    return any(fnmatchcase(event_type, pattern) for pattern in endpoint.events)
+
+
+def retry_seconds(endpoint: Endpoint, failures: int) -> float:
+    """The wait of an event that has failed this many times."""
+    return min(endpoint.retry_seconds * 2.0 ** min(failures - 1, 64), endpoint.retry_seconds_max)
+
+
+def rest_seconds(endpoint: Endpoint, failures: int) -> float:
+    """The wait of new events, after this many rounds in a row in which none got through."""
+    return min(retry_seconds(endpoint, failures), _REST_SECONDS_MAX) if failures else 0
