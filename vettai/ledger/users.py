@@ -1,9 +1,9 @@
 """Users' balances and statements, and the credits, debits and transfers that the backend asks for."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from vettai.config import Config
 from vettai.db import Tx, columns
@@ -12,6 +12,9 @@ from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.assets import asset_decimals
 from vettai.ledger.journal import Entry, post
 from vettai.money import format_amount
+
+Q = TypeVar("Q")
+A = TypeVar("A")
 
 Purse = tuple[str, str]
 """An account and an asset."""
@@ -81,6 +84,17 @@ class Funds:
         return asset in self._config.assets and self._config.assets[asset].wallet is None
 
 
+def each_or_refusal(handle: Callable[[Q], A], requests: Sequence[Q]) -> list[A | Problem]:
+    """Handle requests that share a commit. `handle` must change nothing before it refuses."""
+    outcomes: list[A | Problem] = []
+    for request in requests:
+        try:
+            outcomes.append(handle(request))
+        except Problem as refusal:
+            outcomes.append(refusal)
+    return outcomes
+
+
 class Moved(NamedTuple):
     entry: Entry
     at: datetime
@@ -105,12 +119,7 @@ async def book_moves(tx: Tx, config: Config, moves: Sequence[Entry]) -> list[Mov
         tx.emit(f"{move.kind}.booked", f"{move.kind}:{move.ref}", move_view(config, move, at))
         return Moved(move, at, True)
 
-    outcomes: list[Moved | Problem] = []
-    for move in moves:
-        try:
-            outcomes.append(book(move))
-        except Conflict as refusal:
-            outcomes.append(refusal)
+    outcomes = each_or_refusal(book, moves)
     await post(tx, funds.entries)
     return outcomes
 

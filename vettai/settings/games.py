@@ -1,7 +1,16 @@
 """Settings of games."""
 
+from pydantic import Field
+
+from vettai.settings import Seconds, Section
 from vettai.settings.catalog import Catalog
 
 
+class GamesSettings(Section):
+    sweep_seconds: Seconds = 0.5
+    # A game is paid in one transaction, which must fit in its deadline.
+    members_max: int = Field(250_000, gt=0, le=500_000)
+
+
 class GamesConfig(Catalog):
-    pass
+    games: GamesSettings = GamesSettings()

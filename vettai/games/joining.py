@@ -1,0 +1,156 @@
+"""Joining a room: starting its game, taking the entry fee, and opening a tournament that has filled."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from vettai.config import Config
+from vettai.db import Row, Tx, columns
+from vettai.errors import Conflict, Invalid, Problem, Unavailable
+from vettai.games import rules, store
+from vettai.games.model import Game, view
+from vettai.games.rooms import no_such_room
+from vettai.games.terms import Terms, checked_terms
+from vettai.ledger.accounts import HOUSE, user_account
+from vettai.ledger.journal import Entry, post
+from vettai.ledger.users import Funds, Purse, each_or_refusal
+from vettai.money import UNITS_MAX, parse_amount
+
+_RANKS_SHOWN = 100
+
+_START = """
+    WITH started AS (
+        INSERT INTO games (id, room, terms, secret, nonce, started_at, status, ends_at, pool, members, plays)
+        SELECT id, room, terms, secret, nonce, $1, 'open', $1, 0, 0, 0
+        FROM jsonb_to_recordset($2) n (id text, room text, terms jsonb, secret text[], nonce text)
+        RETURNING room
+    )
+    UPDATE rooms SET games = games + 1 FROM started WHERE id = room
+"""
+
+
+class Join(NamedTuple):
+    room: str
+    user: str
+
+
+class Overdue(Unavailable):
+    """The room's game has ended, and must be closed before another can start."""
+
+    def __init__(self, game: str) -> None:
+        super().__init__("closing", "the room's last game is being closed; send the same request again")
+        self.game = game
+
+
+async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[dict[str, Any] | Problem]:
+    """Admit users in order, and give each the game that they are in. A refused join starts nothing."""
+    names = list({join.room for join in joins})
+    query = "SELECT id, terms, games FROM rooms WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"
+    rooms = {row["id"]: row for row in await tx.fetch(query, names)}
+    clause = "WHERE room = ANY($1) AND closed_at IS NULL ORDER BY id FOR NO KEY UPDATE"
+    games = {game.room: game for game in await store.select(tx, clause, names)}
+    members = await store.bests(tx, [(games[room].id, user) for room, user in joins if room in games])
+    purses = {purse for room, user in joins if room in rooms for purse in _purses(rooms[room], games.get(room), user)}
+    door = _Door(tx, config, await Funds.lock(tx, config, purses), tx.now(), rooms, games, set(members))
+    outcomes = each_or_refusal(door.admit, joins)
+    await door.save()
+    boards = await store.boards(tx, games.values(), limit=_RANKS_SHOWN)
+    views = {room: view(game, boards[game.id]) for room, game in games.items()}
+    return [refusal or views[join.room] for join, refusal in zip(joins, outcomes, strict=True)]
+
+
+def _purses(room: Row, game: Game | None, user: str) -> Iterator[Purse]:
+    terms = game.terms if game else Terms(**room["terms"])
+    if terms.entry_fee != "0":
+        yield user_account(user), terms.asset
+    if terms.entry_fee != "0" or game is None:
+        yield HOUSE, terms.asset
+
+
+@dataclass
+class _Door:
+    """Locked rooms and their games, as one join after another leaves them."""
+
+    tx: Tx
+    config: Config
+    funds: Funds
+    now: datetime
+    rooms: dict[str, Row]
+    games: dict[str, Game]
+    """In play, by room."""
+    members: set[tuple[str, str]]
+    started: list[Game] = field(default_factory=list)
+    admitted: list[tuple[str, str]] = field(default_factory=list)
+
+    def admit(self, join: Join) -> None:
+        if join.room not in self.rooms:
+            raise no_such_room()
+        before = self.games.get(join.room)
+        if before and before.ends_at <= self.now:
+            raise Overdue(before.id)
+        game = before or _new_game(self.config, self.rooms[join.room], self.now)
+        if (game.id, join.user) in self.members:
+            return
+        seed = [] if before else [Entry("deposit_seed", game.id, HOUSE, game.account, game.terms.asset, game.pool)]
+        game, fees = _entered(game, join.user, self.now)
+        if game.members > self.config.games.members_max or game.pool > UNITS_MAX:
+            raise Conflict("game_full", "the game can take no more members")
+        self.funds.spend(*seed, *fees)
+        self.games[join.room] = game
+        self.members.add((game.id, join.user))
+        self.admitted.append((game.id, join.user))
+        if before is None:
+            self.started.append(game)
+        if before is None or before.status != game.status:
+            store.announce(self.tx, game, game.status)
+
+    async def save(self) -> None:
+        if self.started:
+            rows = [
+                {"id": g.id, "room": g.room, "terms": g.terms._asdict(), "secret": g.secret, "nonce": g.nonce}
+                for g in self.started
+            ]
+            await self.tx.execute(_START, self.now, rows)
+        if self.admitted:
+            await store.save(self.tx, self.games.values())
+            query = "INSERT INTO game_members (game, user_id) SELECT * FROM unnest($1::text[], $2::text[])"
+            await self.tx.execute(query, *columns(self.admitted, 2))
+            await post(self.tx, self.funds.entries)
+
+
+def _new_game(config: Config, room: Row, now: datetime) -> Game:
+    try:
+        terms = checked_terms(config, Terms(**room["terms"]))
+    except Invalid as error:
+        raise Conflict("stale_room", f"the room's terms no longer fit the config: {error.detail}") from None
+    decimals = config.assets[terms.asset].decimals
+    sealed, gathers = terms.settlement == "sealed", terms.settlement == "live_split"
+    return Game(
+        id=f"{room['id']}~{room['games'] + 1}",
+        room=room["id"],
+        terms=terms,
+        decimals=decimals,
+        consolation_decimals=config.assets[terms.consolation_asset].decimals if terms.consolation_asset else None,
+        secret=rules.draw_secret(terms.code_set) if sealed or terms.scoring == "linear" else None,
+        nonce=secrets.token_hex(16) if sealed else None,
+        started_at=now,
+        status="gathering" if gathers else "open",
+        ends_at=now + timedelta(seconds=terms.gather_seconds if gathers else terms.duration_seconds),
+        pool=parse_amount(terms.seed_pool, decimals, allow_zero=True),
+    )
+
+
+def _entered(game: Game, user: str, now: datetime) -> tuple[Game, list[Entry]]:
+    """The game with one more member, and what they pay."""
+    terms, ref, payer = game.terms, f"{game.id}/{user}", user_account(user)
+    fee = parse_amount(terms.entry_fee, game.decimals, allow_zero=True)
+    share = 0 if game.status == "gathering" else fee * terms.pool_share_percent // 100
+    game = game._replace(members=game.members + 1, pool=game.pool + share)
+    if game.status == "gathering" and game.members >= terms.start_threshold:
+        game = game._replace(status="open", ends_at=now + timedelta(seconds=terms.duration_seconds))
+    return game, [
+        Entry("entry_fee", ref, payer, HOUSE, terms.asset, fee - share, user_id=user),
+        Entry("entry_share", ref, payer, game.account, terms.asset, share, user_id=user),
+    ]

@@ -1,0 +1,105 @@
+"""A game, and how callers see it. Only this module decides what a sealed game gives away."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from vettai.games import rules
+from vettai.games.terms import Terms, terms_view
+from vettai.money import format_amount
+
+Status = Literal["gathering", "open", "settled", "voided"]
+
+RANKS_SHOWN_MAX = 10_000
+
+
+class Game(NamedTuple):
+    id: str
+    room: str
+    terms: Terms
+    decimals: int
+    consolation_decimals: int | None
+    secret: list[str] | None
+    nonce: str | None
+    started_at: datetime
+    status: Status
+    ends_at: datetime
+    pool: int
+    members: int = 0
+    plays: int = 0
+    closed_at: datetime | None = None
+    needs_review: bool = False
+
+    @property
+    def account(self) -> str:
+        """Holds the pool while the game is in play, and nothing afterwards."""
+        return f"pool:{self.id}"
+
+    @property
+    def sealed(self) -> bool:
+        return self.terms.settlement == "sealed"
+
+    @property
+    def hidden(self) -> bool:
+        return self.sealed and self.closed_at is None
+
+
+class Board(NamedTuple):
+    """Members who have scored, by rank. Columns, because a board can be very long."""
+
+    users: Sequence[str] = ()
+    scores: Sequence[int] = ()
+    prizes: Sequence[int] = ()
+    """Only for the ranks that won one."""
+    first_rank: int = 1
+
+
+def summary(game: Game) -> dict[str, Any]:
+    shown = {
+        "id": game.id,
+        "room": game.room,
+        "status": game.status,
+        "asset": game.terms.asset,
+        "pool": format_amount(game.pool, game.decimals),
+        "members": game.members,
+        "startedAt": game.started_at,
+        "endsAt": game.ends_at,
+        "closedAt": game.closed_at,
+        "needsReview": game.needs_review,
+        "commitment": rules.commitment(game.secret, game.nonce) if game.secret and game.nonce else None,
+    }
+    return shown | {"secret": game.secret, "nonce": game.nonce} if game.sealed and not game.hidden else shown
+
+
+def board_view(game: Game, board: Board) -> list[dict[str, Any]]:
+    if game.hidden:
+        return []
+    ranked = enumerate(zip(board.users[:RANKS_SHOWN_MAX], board.scores, strict=False), board.first_rank)
+    return [{"rank": rank, "user": user, "score": score} for rank, (user, score) in ranked]
+
+
+def prizes_view(game: Game, board: Board) -> list[dict[str, str]]:
+    won = zip(board.users[:RANKS_SHOWN_MAX], board.prizes, strict=False)
+    return [{"user": user, "amount": format_amount(amount, game.decimals)} for user, amount in won]
+
+
+def consolations_view(game: Game, board: Board) -> list[dict[str, str]]:
+    decimals, rest = game.consolation_decimals, slice(len(board.prizes), RANKS_SHOWN_MAX)
+    if decimals is None or game.status != "settled":
+        return []
+    return [
+        {"user": user, "amount": format_amount(rules.consolation(score, decimals), decimals)}
+        for user, score in zip(board.users[rest], board.scores[rest], strict=True)
+    ]
+
+
+def results_view(game: Game, board: Board) -> dict[str, Any]:
+    return {
+        "board": board_view(game, board),
+        "prizes": prizes_view(game, board),
+        "consolations": consolations_view(game, board),
+    }
+
+
+def view(game: Game, board: Board) -> dict[str, Any]:
+    return summary(game) | {"terms": terms_view(game.terms)} | results_view(game, board)

@@ -1,0 +1,123 @@
+"""Guesses and scores. They hold the game's row, as the close does, so each is either counted or refused."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from vettai.db import Tx, columns
+from vettai.errors import Conflict, Problem
+from vettai.games import rules, store
+from vettai.games.model import Game
+from vettai.ledger.users import each_or_refusal
+
+_EARLIER = """
+    SELECT kind, id, game, user_id, codes, score FROM game_plays
+    WHERE (kind, id) IN (SELECT * FROM unnest($1::text[], $2::text[]))
+"""
+_INSERT = """
+    INSERT INTO game_plays
+    SELECT * FROM jsonb_to_recordset($1) p (kind text, id text, game text, "user" text, codes jsonb, score bigint)
+    ON CONFLICT DO NOTHING
+"""
+_RAISE_BESTS = """
+    UPDATE game_members m SET best = n.best, reached = n.reached
+    FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[]) n (game, user_id, best, reached)
+    WHERE m.game = n.game AND m.user_id = n.user_id
+"""
+
+
+class Play(NamedTuple):
+    """A `guess` comes with codes and is scored here. A `score` comes with its score."""
+
+    kind: str
+    id: str
+    game: str
+    user: str
+    codes: list[str] | None = None
+    score: int = 0
+
+
+class Played(NamedTuple):
+    view: dict[str, Any]
+    created: bool
+    ends_game: bool
+
+
+async def record_plays(tx: Tx, plays: Sequence[Play]) -> list[Played | Problem]:
+    clause = "WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"
+    games = {game.id: game for game in await store.select(tx, clause, list({play.game for play in plays}))}
+    rows = await tx.fetch(_EARLIER, *columns([play[:2] for play in plays], 2))
+    earlier = {(row["kind"], row["id"]): Play._make(row) for row in rows}
+    table = _Table(tx, tx.now(), games, earlier, await store.bests(tx, {(play.game, play.user) for play in plays}))
+    outcomes = each_or_refusal(table.take, plays)
+    await table.save()
+    return outcomes
+
+
+def _id_conflict(play: Play) -> Conflict:
+    return Conflict("id_conflict", f"the id {play.id} already names a {play.kind} with other content")
+
+
+@dataclass
+class _Table:
+    """Locked games, as one play after another leaves them."""
+
+    tx: Tx
+    now: datetime
+    games: dict[str, Game]
+    earlier: dict[tuple[str, str], Play]
+    bests: dict[tuple[str, str], int | None]
+    new: list[Play] = field(default_factory=list)
+    raised: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
+
+    def take(self, play: Play) -> Played:
+        if (game := self.games.get(play.game)) is None:
+            raise store.no_such_game()
+        if earlier := self.earlier.get(play[:2]):
+            if play != (earlier._replace(score=0) if earlier.kind == "guess" else earlier):
+                raise _id_conflict(play)
+            return _played(game, earlier, created=False)
+        play = self.earlier[play[:2]] = self._scored(game, play)
+        self.new.append(play)
+        played = _played(game, play, created=True)
+        # Ending the game here leaves it due, so the sweep closes it if the arbiter is never told.
+        self.games[game.id] = game._replace(
+            plays=game.plays + 1, ends_at=self.now if played.ends_game else game.ends_at
+        )
+        if (best := self.bests[game.id, play.user]) is None or play.score > best:
+            self.bests[game.id, play.user] = play.score
+            self.raised[game.id, play.user] = (play.score, game.plays)
+        if not game.sealed:
+            self.tx.emit("game.scored", f"game:{game.id}", played.view)
+        return played
+
+    def _scored(self, game: Game, play: Play) -> Play:
+        wanted = "guess" if game.terms.scoring == "linear" else "score"
+        if play.kind != wanted:
+            raise Conflict("wrong_scoring", f"this game has {game.terms.scoring} scoring: send a {wanted}")
+        if game.status == "gathering":
+            raise Conflict("game_not_open", "the tournament is still gathering")
+        if game.status != "open" or game.ends_at <= self.now:
+            raise Conflict("game_over", "the game has ended")
+        if (game.id, play.user) not in self.bests:
+            raise Conflict("not_a_member", "the user has not joined this game")
+        if play.codes is None:
+            return play
+        rules.check_guess(game.terms.code_set, play.codes)
+        return play._replace(score=rules.linear_score(game.secret or (), play.codes))
+
+    async def save(self) -> None:
+        if not self.new:
+            return
+        if await self.tx.execute(_INSERT, [play._asdict() for play in self.new]) < len(self.new):
+            # A play of another game took an id just now. Plays that share this commit are then run one by one.
+            raise _id_conflict(self.new[0])
+        await store.save(self.tx, [self.games[name] for name in {play.game for play in self.new}])
+        await self.tx.execute(_RAISE_BESTS, *columns([key + best for key, best in self.raised.items()], 4))
+
+
+def _played(game: Game, play: Play, *, created: bool) -> Played:
+    """The codes are left out, since with their score they would tell the event feed's readers the secret."""
+    shown = {"id": play.id, "game": game.id, "user": play.user} | ({} if game.hidden else {"score": play.score})
+    return Played(shown, created, play.kind == "guess" and play.score == rules.PERFECT and not game.sealed)

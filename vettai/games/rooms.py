@@ -1,0 +1,61 @@
+"""Creating, editing and reading rooms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vettai.config import Config
+from vettai.db import Row, Tx
+from vettai.errors import Conflict, NotFound
+from vettai.games.terms import Terms, checked_terms, terms_view
+
+_SELECT = """
+    SELECT seq, id, first_terms, terms, (SELECT id FROM games WHERE room = rooms.id AND closed_at IS NULL) AS game
+    FROM rooms
+"""
+
+
+def no_such_room() -> NotFound:
+    return NotFound("not_found", "no room has this id")
+
+
+async def create_room(tx: Tx, room_id: str, terms: Terms) -> tuple[dict[str, Any], bool]:
+    """The room, and whether it is new."""
+    query = "INSERT INTO rooms (id, first_terms, terms) VALUES ($1, $2, $2) ON CONFLICT (id) DO NOTHING"
+    created = await tx.execute(query, room_id, terms._asdict())
+    room = await _row(tx, room_id)
+    if Terms(**room["first_terms"]) != terms:
+        raise Conflict("id_conflict", f"the id {room_id} already names a room with other content")
+    return _view(room), bool(created)
+
+
+async def edit_room(tx: Tx, config: Config, room_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Change the terms of the games to come. Old terms that the new kind of game has no use for are dropped."""
+    old = Terms(**(await _row(tx, room_id, "FOR NO KEY UPDATE"))["terms"])
+    dropped = {name: Terms._field_defaults[name] for name in old._replace(**changes).unused}
+    terms = checked_terms(config, old._replace(**{**dropped, **changes}))
+    await tx.execute("UPDATE rooms SET terms = $2 WHERE id = $1", room_id, terms._asdict())
+    room = await read_room(tx, room_id)
+    if terms != old:
+        tx.emit("room.edited", f"room:{room_id}", room)
+    return room
+
+
+async def read_room(tx: Tx, room_id: str) -> dict[str, Any]:
+    return _view(await _row(tx, room_id))
+
+
+async def page(tx: Tx, after_seq: int, limit: int) -> dict[str, Any]:
+    rows = await tx.fetch(f"{_SELECT} WHERE seq > $1 ORDER BY seq LIMIT $2", after_seq, limit + 1)
+    next_cursor = str(rows[limit - 1]["seq"]) if len(rows) > limit else None
+    return {"rooms": list(map(_view, rows[:limit])), "nextCursor": next_cursor}
+
+
+async def _row(tx: Tx, room_id: str, lock: str = "") -> Row:
+    if (row := await tx.fetchrow(f"{_SELECT} WHERE id = $1 {lock}", room_id)) is None:
+        raise no_such_room()
+    return row
+
+
+def _view(room: Row) -> dict[str, Any]:
+    state = {"id": room["id"], "status": "active" if room["game"] else "waiting", "game": room["game"]}
+    return state | terms_view(Terms(**room["terms"]))

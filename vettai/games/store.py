@@ -1,0 +1,117 @@
+"""Reading and saving games and their boards.
+
+Every writer locks rooms, then games, then balances, each in order of id, so that none waits in a circle.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from vettai.db import Row, Tx, columns
+from vettai.errors import NotFound
+from vettai.games.model import Board, Game, results_view, summary, view
+from vettai.games.terms import Terms
+from vettai.ledger.accounts import user_account
+from vettai.money import format_amount
+
+COLUMNS = """
+    id, room, terms, (SELECT decimals FROM assets WHERE symbol = terms ->> 'asset'),
+    (SELECT decimals FROM assets WHERE symbol = terms ->> 'consolation_asset'),
+    secret, nonce, started_at, status, ends_at, pool, members, plays, closed_at, needs_review
+"""
+_SAVE = """
+    UPDATE games g SET status = c.status, ends_at = c.ends_at, pool = c.pool, members = c.members, plays = c.plays
+    FROM unnest($1::text[], $2::text[], $3::timestamptz[], $4::numeric[], $5::int[], $6::bigint[])
+        c (id, status, ends_at, pool, members, plays)
+    WHERE g.id = c.id
+"""
+_BOARDS = """
+    SELECT g.id, ranked.*, ARRAY(
+        SELECT amount FROM game_prizes WHERE game = g.id AND rank > $2::bigint ORDER BY rank LIMIT $3
+    )
+    FROM unnest($1::text[]) g (id), LATERAL (
+        SELECT array_agg(user_id ORDER BY best DESC, reached), array_agg(best ORDER BY best DESC, reached)
+        FROM (
+            SELECT * FROM game_members WHERE game = g.id AND best IS NOT NULL
+            ORDER BY best DESC, reached OFFSET $2 LIMIT $3
+        ) page
+    ) ranked
+"""
+_BESTS = """
+    SELECT game, user_id, best FROM game_members
+    WHERE (game, user_id) IN (SELECT * FROM unnest($1::text[], $2::text[]))
+"""
+
+
+def no_such_game() -> NotFound:
+    return NotFound("not_found", "no game has this id")
+
+
+def from_row(row: Row) -> Game:
+    game = Game._make(row)
+    return game._replace(terms=Terms(**row["terms"]))
+
+
+async def select(tx: Tx, clause: str, *args: object) -> list[Game]:
+    """Games by a clause of our own SQL. Values always go in `args`."""
+    return list(map(from_row, await tx.fetch(f"SELECT {COLUMNS} FROM games {clause}", *args)))
+
+
+async def save(tx: Tx, games: Iterable[Game]) -> None:
+    """Store how games in play have moved on. The caller holds their rows."""
+    rows = [(game.id, game.status, game.ends_at, game.pool, game.members, game.plays) for game in games]
+    await tx.execute(_SAVE, *columns(rows, 6))
+
+
+def announce(tx: Tx, game: Game, what: str, **more: object) -> None:
+    tx.emit(f"game.{what}", f"game:{game.id}", summary(game) | more)
+
+
+async def boards(tx: Tx, games: Iterable[Game], skip: int = 0, limit: int | None = None) -> dict[str, Board]:
+    """By game. Equal scores rank by who got there first."""
+    rows = await tx.fetch(_BOARDS, list({game.id for game in games}), skip, limit)
+    return {game: Board(users or (), scores or (), prizes, skip + 1) for game, users, scores, prizes in rows}
+
+
+async def bests(tx: Tx, pairs: Collection[tuple[str, str]]) -> dict[tuple[str, str], int | None]:
+    """By game and user, the best score so far of those who are members."""
+    return {(game, user): best for game, user, best in await tx.fetch(_BESTS, *columns(pairs, 2))}
+
+
+async def _with_board(tx: Tx, game_id: str, skip: int, limit: int) -> tuple[Game, Board]:
+    if not (games := await select(tx, "WHERE id = $1", game_id)):
+        raise no_such_game()
+    return games[0], (await boards(tx, games, skip, limit))[game_id]
+
+
+async def read_game(tx: Tx, game_id: str, limit: int) -> dict[str, Any]:
+    return view(*await _with_board(tx, game_id, 0, limit))
+
+
+async def read_board(tx: Tx, game_id: str, skip: int, limit: int) -> dict[str, Any]:
+    game, board = await _with_board(tx, game_id, skip, limit + 1)
+    more = len(board.users) > limit and not game.hidden
+    page = board._replace(users=board.users[:limit], scores=board.scores[:limit])
+    return results_view(game, page) | {"nextCursor": str(skip + limit) if more else None}
+
+
+async def page(tx: Tx, room: str | None, status: str | None, after_seq: int, limit: int) -> dict[str, Any]:
+    query = """
+        SELECT seq FROM games WHERE ($1::text IS NULL OR room = $1) AND ($2::text IS NULL OR status = $2)
+            AND seq > $3 ORDER BY seq LIMIT $4
+    """
+    seqs = [row["seq"] for row in await tx.fetch(query, room, status, after_seq, limit + 1)]
+    games = await select(tx, "WHERE seq = ANY($1) ORDER BY seq", seqs[:limit])
+    return {"games": list(map(summary, games)), "nextCursor": str(seqs[limit - 1]) if len(seqs) > limit else None}
+
+
+async def total_won(tx: Tx, user: str | None) -> dict[str, str]:
+    """By asset, the prizes of one user or of all."""
+    if user is None:
+        rows = await tx.fetch("SELECT asset, total, decimals FROM prize_totals JOIN assets ON symbol = asset")
+    else:
+        query = """
+            SELECT asset, sum(amount), decimals FROM user_postings JOIN assets ON symbol = asset
+            WHERE account = $1 AND kind = 'prize' GROUP BY asset, decimals
+        """
+        rows = await tx.fetch(query, user_account(user))
+    return {asset: format_amount(total, decimals) for asset, total, decimals in rows}

@@ -1,0 +1,72 @@
+"""What a room offers. Each game takes a copy when it starts."""
+
+from typing import Any, Literal, NamedTuple
+
+from pydantic.alias_generators import to_camel
+
+from vettai.config import Config
+from vettai.errors import Invalid
+from vettai.money import format_amount, parse_amount
+
+Settlement = Literal["live", "sealed", "live_split"]
+Scoring = Literal["external", "linear"]
+
+# Column and row of a sprite sheet of 15 by 10.
+_DEFAULT_CODES = [f"{column:02}{row:02}" for row in range(10) for column in range(15)]
+_TOURNAMENT_TERMS = ("entry_fee", "pool_share_percent", "start_threshold", "gather_seconds", "consolation_asset")
+
+
+class Terms(NamedTuple):
+    """Amounts stay in whole units here, since an asset's decimals are not fixed until it is first booked."""
+
+    settlement: Settlement
+    scoring: Scoring
+    asset: str
+    seed_pool: str
+    duration_seconds: float
+    weights: list[int] = [40, 25, 15, 12, 8]
+    codes: list[str] | None = None
+    entry_fee: str = "0"
+    pool_share_percent: int = 0
+    start_threshold: int = 1
+    gather_seconds: float = 86_400
+    consolation_asset: str | None = None
+
+    @property
+    def code_set(self) -> list[str]:
+        return self.codes or _DEFAULT_CODES
+
+    @property
+    def unused(self) -> list[str]:
+        """The terms that this kind of game has no use for."""
+        return [
+            *(["weights"] if self.settlement == "live" else ()),
+            *(["codes"] if self.scoring == "external" and self.settlement != "sealed" else ()),
+            *(_TOURNAMENT_TERMS if self.settlement != "live_split" else ()),
+        ]
+
+
+def checked_terms(config: Config, terms: Terms) -> Terms:
+    """The same terms with each amount spelt one way, or `Invalid`."""
+    decimals = config.asset(terms.asset).decimals
+    seed, fee = (parse_amount(text, decimals, allow_zero=True) for text in (terms.seed_pool, terms.entry_fee))
+    terms = terms._replace(seed_pool=format_amount(seed, decimals), entry_fee=format_amount(fee, decimals))
+    for name in terms.unused:
+        if getattr(terms, name) != Terms._field_defaults[name]:
+            kind = f"{terms.settlement} settlement and {terms.scoring} scoring"
+            raise Invalid("invalid_terms", f"{to_camel(name)} would have no effect in a room with {kind}")
+    if terms.weights != sorted(terms.weights, reverse=True):
+        raise Invalid("invalid_terms", "weights go from rank 1 down, and none may be above the one before it")
+    if len(set(terms.code_set)) < len(terms.code_set):
+        raise Invalid("invalid_terms", "codes must be distinct")
+    if terms.start_threshold > config.games.members_max:
+        raise Invalid("invalid_terms", f"startThreshold is above the {config.games.members_max} members of a full game")
+    if terms.consolation_asset is not None and config.asset(terms.consolation_asset).wallet:
+        raise Invalid("invalid_terms", "consolationAsset must be ledger-only, as nothing bounds what scores earn of it")
+    return terms
+
+
+def terms_view(terms: Terms) -> dict[str, Any]:
+    unused = terms.unused
+    shown = terms._replace(codes=terms.code_set)._asdict()
+    return {to_camel(name): value for name, value in shown.items() if name not in unused}
