@@ -1,5 +1,179 @@
-"""Routes of rewards."""
+"""What budgets have used, stake quests and the weekly ladder."""
 
-from fastapi import APIRouter
+from contextlib import suppress
+from datetime import date, datetime
+from functools import partial
+from typing import Annotated, Literal
 
-routers: list[APIRouter] = []
+import trio
+from pydantic import Field
+
+from vettai.api.auth import scoped_router
+from vettai.api.payouts import IpText
+from vettai.api.schemas import AddressText, Amount, Body, Id, Json, Limit, View
+from vettai.api.services import Services, Use
+from vettai.chains.rpc import NodeUnavailable
+from vettai.db import SharedCommit
+from vettai.payouts.admission.ips import parse_ip
+from vettai.payouts.intake import parse_recipient, wallet_of
+from vettai.rewards import claims, ladder, quests
+from vettai.rewards.ladder import Points, Posted
+from vettai.rewards.quests import Quest, QuestStatus
+from vettai.rewards.weeks import parse_week, week_name, week_of
+
+POINTS_MAX = 10**9
+_STAKE_READ_SECONDS = 3
+
+reads, writes = scoped_router("read", "rewards"), scoped_router("write", "rewards")
+routers = [writes, reads]
+
+Week = Annotated[str, Field(max_length=8, description="An ISO week; left out, the present one", examples=["2027-W01"])]
+
+
+class BudgetView(View):
+    name: str
+    asset: str
+    used: Amount
+    total: Amount | None
+    per_recipient_daily: Amount | None
+    recipients_per_ip_daily: int | None
+
+
+class OutflowView(View):
+    asset: str
+    used: Amount
+    limit: Amount
+
+
+class AllowancesView(View):
+    day: date
+    budgets: list[BudgetView]
+    outflows: list[OutflowView]
+
+
+class QuestRequest(Body):
+    id: Id
+    address: AddressText
+    ip: IpText | None = None
+
+
+class QuestView(View):
+    id: str
+    address: str
+    status: QuestStatus
+    stake: Amount | None
+    checked_on: date | None
+    payout_id: str | None
+    created_at: datetime
+
+
+class PointsRequest(Body):
+    id: Id
+    address: AddressText
+    points: int = Field(ge=0, le=POINTS_MAX)
+    week: Week | None = None
+
+
+class PointsView(View):
+    id: str
+    address: str
+    points: int
+    week: str
+
+
+class LadderPrizeView(View):
+    asset: str
+    amount: Amount
+    payout_id: str | None
+
+
+class StandingView(View):
+    rank: int
+    address: str
+    points: int
+    prize: LadderPrizeView | None
+
+
+class LadderView(View):
+    week: str
+    status: Literal["open", "paid"]
+    standings: list[StandingView]
+
+
+@reads.get("/budgets", response_model=AllowancesView)
+async def get_budgets(services: Use) -> Json:
+    """What each budget has used, and today's outflow of each asset that has a limit."""
+    return Json(await services.db.read(claims.allowances_view, services.config))
+
+
+@writes.post(
+    "/quests",
+    status_code=201,
+    response_model=QuestView,
+    responses={200: {"model": QuestView, "description": "The same request was taken before"}},
+)
+async def create_quest(body: QuestRequest, services: Use) -> Json:
+    """Register a stake quest, and read its stake. If the node does not answer, the sweep reads it later."""
+    config = services.config
+    address = parse_recipient(config, wallet_of(config, quests.terms_of(config).asset), body.address)
+    ip = None if body.ip is None else parse_ip(body.ip)
+    quest, created = await services.db.write(quests.register, body.id, address, ip)
+    if quest.checked_on is None:
+        with suppress(NodeUnavailable):
+            quest = await _checked(services, quest)
+    return Json(quests.view(quest), 201 if created else 200)
+
+
+@reads.get("/quests/{id}", response_model=QuestView)
+async def get_quest(id: Id, services: Use) -> Json:  # noqa: A002
+    return Json(quests.view(await services.db.read(quests.get, id)))
+
+
+@writes.post("/quests/{id}/check", response_model=QuestView)
+async def check_quest(id: Id, services: Use) -> Json:  # noqa: A002
+    """Read an open quest's stake now, without waiting for the next day."""
+    return Json(quests.view(await _checked(services, await services.db.read(quests.get, id))))
+
+
+@writes.post("/quests/{id}/cancel", response_model=QuestView)
+async def cancel_quest(id: Id, services: Use) -> Json:  # noqa: A002
+    """End an open quest with no reward."""
+    return Json(quests.view(await services.db.write(quests.cancel, id)))
+
+
+@writes.post(
+    "/ladder/points",
+    status_code=201,
+    response_model=PointsView,
+    responses={200: {"model": PointsView, "description": "The same request was taken before"}},
+)
+async def post_points(body: PointsRequest, services: Use) -> Json:
+    """Add to an address's points for a week that has not been paid."""
+    week = None if body.week is None else parse_week(body.week)
+    request = Points(body.id, ladder.parse_player(services.config, body.address), body.points, week)
+    points, created = await services.one(_scorer).submit(request)
+    return Json(points._asdict() | {"week": points.week and week_name(points.week)}, 201 if created else 200)
+
+
+@reads.get("/ladder", response_model=LadderView)
+async def get_ladder(services: Use, week: Week = "", address: AddressText = "", limit: Limit = 100) -> Json:
+    """A week's standings from the top, or with `address`, that player's alone."""
+    monday = parse_week(week) if week else week_of(services.db.clock())
+    player = ladder.parse_player(services.config, address) if address else None
+    return Json(await services.db.read(ladder.standings, services.config, monday, limit, player))
+
+
+async def _checked(services: Services, quest: Quest) -> Quest:
+    if quest.status != "open":
+        return quest
+    with trio.move_on_after(_STAKE_READ_SECONDS):
+        if read := await quests.check(services.db, services.config, services.nodes, [quest]):
+            return read[0]
+    # The sweep or another call may have ended it meanwhile.
+    if (quest := await services.db.read(quests.get, quest.id)).status == "open":
+        raise NodeUnavailable("the node did not say what the address has staked")
+    return quest
+
+
+def _scorer(services: Services) -> SharedCommit[Points, Posted]:
+    return SharedCommit(partial(services.db.write, ladder.post_points))

@@ -1,5 +1,148 @@
-"""Routes of shop."""
+"""Orders, the money that came in, and refunds."""
 
-from fastapi import APIRouter
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Literal
 
-routers: list[APIRouter] = []
+from fastapi import Path, Request
+from pydantic import Field
+
+from vettai.api.auth import authority, scoped_router
+from vettai.api.payouts import PayoutView
+from vettai.api.schemas import AddressText, Amount, Body, Cursor, Id, Json, Limit, Reasoned, Symbol, View
+from vettai.api.services import Services, Use
+from vettai.db import SharedCommit
+from vettai.errors import NotFound
+from vettai.payouts import model
+from vettai.settings.shop import ORDER_SECONDS_MAX
+from vettai.shop import orders, refunds
+from vettai.shop.orders import NewOrder, Placed
+from vettai.shop.rules import Miss, OrderStatus, view
+
+reads, writes, admin = scoped_router("read", "shop"), scoped_router("write", "shop"), scoped_router("admin", "shop")
+routers = [writes, reads, admin]
+
+ReceiptId = Annotated[str, Path(pattern=r"^[^\x00]{1,300}$")]
+
+
+class OrderRequest(Body):
+    id: Id
+    asset: Symbol
+    amount: Amount
+    sender: AddressText | None = Field(None, alias="from", description="The only address that may pay it")
+    expires_in_seconds: int | None = Field(None, gt=0, le=ORDER_SECONDS_MAX)
+
+
+class RefundRequest(Reasoned):
+    even_if_funding: bool = Field(False, description="Needed for a payment with no memo, which may be a top-up")
+
+
+class OrderView(View):
+    id: str
+    asset: str
+    amount: Amount
+    sender: str | None = Field(alias="from")
+    pay_to: str
+    memo: str
+    status: OrderStatus
+    created_at: datetime
+    expires_at: datetime
+    tx_hash: str | None
+    paid_by: str | None
+    paid_amount: Amount | None
+    paid_at: datetime | None
+
+
+class OrdersView(View):
+    orders: list[OrderView]
+    next_cursor: str | None
+
+
+class ReceiptView(View):
+    id: str
+    wallet: str
+    asset: str
+    amount: Amount
+    sender: str | None = Field(alias="from")
+    memo: str = Field(description="A stranger's bytes, read as UTF-8")
+    memo_hex: str
+    order_id: str | None
+    tx_hash: str | None
+    block_number: int
+    mined_at: datetime | None
+    outcome: str
+    account: str = Field(description="The ledger account that it is credited to")
+    may_be_funding: bool
+    refund_id: str | None
+    refund_status: model.Status | None
+
+
+class ReceiptsView(View):
+    receipts: list[ReceiptView]
+    next_cursor: str | None
+
+
+@writes.post(
+    "/orders",
+    status_code=201,
+    response_model=OrderView,
+    responses={200: {"model": OrderView, "description": "The same request was taken before"}},
+)
+async def create_order(body: OrderRequest, services: Use) -> Json:
+    """Get the address and the memo that a player pays with."""
+    new = orders.parse_order(services.config, body.id, body.asset, body.amount, body.sender, body.expires_in_seconds)
+    order, created = await services.one(_intake).submit(new)
+    return Json(view(order, services.db.clock()), 201 if created else 200)
+
+
+@reads.get("/orders/{id}", response_model=OrderView)
+async def get_order(id: Id, services: Use) -> Json:  # noqa: A002
+    if (order := await services.db.read(orders.get, id)) is None:
+        raise NotFound("not_found", "no order has this id")
+    return Json(view(order, services.db.clock()))
+
+
+@reads.get("/orders", response_model=OrdersView)
+async def list_orders(
+    services: Use, status: OrderStatus | Literal[""] = "", cursor: Cursor = "", limit: Limit = 100
+) -> Json:
+    """Oldest first. `nextCursor` is null on the last page."""
+    found, now = await services.db.read(orders.page, status or None, int(cursor or 0), limit + 1), services.db.clock()
+    next_cursor = str(found[limit - 1].seq) if len(found) > limit else None
+    return Json({"orders": [view(order, now) for order in found[:limit]], "nextCursor": next_cursor})
+
+
+@reads.get("/receipts", response_model=ReceiptsView)
+async def list_receipts(
+    services: Use,
+    outcome: Miss | Literal["paid", "funding", ""] = "",
+    refundable: bool = False,
+    cursor: Cursor = "",
+    limit: Limit = 100,
+) -> Json:
+    """Money that came in, oldest first. `refundable` leaves only what bought nothing and has no refund yet."""
+    found = await services.db.read(refunds.page, outcome or None, refundable, int(cursor or 0), limit + 1)
+    next_cursor = str(found[limit - 1].seq) if len(found) > limit else None
+    return Json({"receipts": [refunds.view(receipt) for receipt in found[:limit]], "nextCursor": next_cursor})
+
+
+@reads.get("/receipts/{id}", response_model=ReceiptView)
+async def get_receipt(id: ReceiptId, services: Use) -> Json:  # noqa: A002
+    return Json(refunds.view(await services.db.read(refunds.get, id)))
+
+
+@admin.post(
+    "/receipts/{id}/refund",
+    status_code=202,
+    response_model=PayoutView,
+    responses={200: {"model": PayoutView, "description": "It was refunded before"}},
+)
+async def refund_receipt(id: ReceiptId, body: RefundRequest, request: Request, services: Use) -> Json:  # noqa: A002
+    """Send money that bought nothing back to its sender, once."""
+    who = authority(request, body.reason)
+    payout, created = await services.db.write(refunds.refund, services.config, who, id, body.even_if_funding)
+    return Json(model.view(payout), 202 if created else 200)
+
+
+def _intake(services: Services) -> SharedCommit[NewOrder, Placed]:
+    return SharedCommit(partial(services.db.write, orders.create_orders, services.config))

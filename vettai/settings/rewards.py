@@ -1,4 +1,4 @@
-"""Budgets, and the limits that payouts pass on their way to the queue."""
+"""Budgets, the limits that payouts pass on their way to the queue, the stake quest and the ladder."""
 
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from pydantic import Field, model_validator
 
 from vettai.errors import Refusal
-from vettai.settings import Name, Section, amount_setting
+from vettai.settings import Name, Seconds, Section, amount_setting
 from vettai.settings.catalog import Catalog, pick
 
 
@@ -15,6 +15,43 @@ class BudgetSettings(Section):
     total: str | None = None
     per_recipient_daily: str | None = None
     recipients_per_ip_daily: int | None = Field(None, ge=0)
+
+
+class ClaimsSettings(Section):
+    release_seconds: Seconds = 60
+
+
+class StakesSettings(Section):
+    asset: Name | None = None
+    minimum: str = "10"
+    reward: str = "1"
+    budget: Name | None = None
+    poll_seconds: Seconds = 60
+
+
+class LadderSettings(Section):
+    asset: Name | None = None
+    prizes: list[str] = Field(["2", "1", "0.5"], min_length=1, max_length=1000)
+    budget: Name | None = None
+    pay_after_seconds: int = Field(300, ge=0, lt=7 * 24 * 3600)
+    poll_seconds: Seconds = 5
+
+
+class StakeTerms(NamedTuple):
+    """`StakesSettings` in base units."""
+
+    asset: str
+    minimum: int
+    reward: int
+    budget: str | None
+
+
+class LadderTerms(NamedTuple):
+    """`LadderSettings` in base units."""
+
+    asset: str
+    prizes: list[int]
+    budget: str | None
 
 
 class Caps(NamedTuple):
@@ -35,6 +72,9 @@ class Limits(NamedTuple):
 
 class RewardsConfig(Catalog):
     budgets: dict[Name, BudgetSettings] = {}
+    claims: ClaimsSettings = ClaimsSettings()
+    stakes: StakesSettings = StakesSettings()
+    ladder: LadderSettings = LadderSettings()
 
     @cached_property
     def caps(self) -> dict[str, Caps]:
@@ -58,6 +98,56 @@ class RewardsConfig(Catalog):
             for symbol, asset in self.assets.items()
         }
 
+    @cached_property
+    def nimiq_assets(self) -> list[str]:
+        wallets = {name for name, wallet in self.wallets.items() if wallet.network.kind == "nimiq"}
+        return [symbol for symbol, asset in self.assets.items() if asset.wallet in wallets]
+
+    @cached_property
+    def stake_terms(self) -> StakeTerms | None:
+        """None where there is no Nimiq asset, and so no stake to read."""
+        stakes = self.stakes
+        if (symbol := self._reward_asset("stakes", stakes)) is None:
+            return None
+        if symbol not in self.nimiq_assets:
+            raise Refusal.mismatch("stakes.asset", "an asset on Nimiq", symbol)
+        minimum = self._above_zero("stakes.minimum", stakes.minimum, symbol)
+        reward = self._reward("stakes.reward", stakes.reward, symbol, stakes.budget)
+        return StakeTerms(symbol, minimum, reward, stakes.budget)
+
+    @cached_property
+    def ladder_terms(self) -> LadderTerms | None:
+        """None where the ladder names no asset and there is none on Nimiq."""
+        ladder = self.ladder
+        if (symbol := self._reward_asset("ladder", ladder)) is None:
+            return None
+        prizes = [self._reward("ladder.prizes", prize, symbol, ladder.budget) for prize in ladder.prizes]
+        return LadderTerms(symbol, prizes, ladder.budget)
+
+    def _reward_asset(self, section: str, settings: StakesSettings | LadderSettings) -> str | None:
+        """The asset that a section names, or else its budget's, or else the first on Nimiq."""
+        budgeted = settings.budget and pick(self.budgets, settings.budget, f"{section}.budget").asset
+        symbol = settings.asset or budgeted or next(iter(self.nimiq_assets), None)
+        if symbol is None:
+            if settings.model_fields_set:
+                raise Refusal.mismatch(f"{section}.asset", "the asset to pay in", "nothing, and none on Nimiq")
+            return None
+        self._require_payable(f"{section}.asset", symbol)
+        if budgeted and budgeted != symbol:
+            raise Refusal.mismatch(f"{section}.budget", f"a budget of {symbol}", f"one of {budgeted}")
+        return symbol
+
+    def _reward(self, key: str, text: str, symbol: str, budget: str | None) -> int:
+        units = self._above_zero(key, text, symbol)
+        if budget and (cap := self.caps[budget].per_recipient_daily) is not None and units > cap:
+            raise Refusal.mismatch(key, f"no more than budgets.{budget}.per_recipient_daily", repr(text))
+        return units
+
+    def _above_zero(self, key: str, text: str, symbol: str) -> int:
+        if not (units := self._units(key, text, symbol)):
+            raise Refusal.mismatch(key, "an amount above zero", repr(text))
+        return units
+
     def _units(self, key: str, text: str | None, symbol: str) -> int | None:
         return None if text is None else amount_setting(key, text, self.assets[symbol].decimals)
 
@@ -69,5 +159,6 @@ class RewardsConfig(Catalog):
     def _check_rewards(self) -> Self:
         for name, budget in self.budgets.items():
             self._require_payable(f"budgets.{name}.asset", budget.asset)
-        _ = self.caps
+        # Working these out checks them, so a mistake stops the start and not a later request.
+        _ = self.caps, self.stake_terms, self.ladder_terms
         return self

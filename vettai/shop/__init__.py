@@ -1,1 +1,1 @@
-"""Shop."""
+"""The shop: orders, what each incoming Nimiq payment turns out to be, and refunds."""

@@ -1,0 +1,60 @@
+"""Held payouts: releasing those that now fit, and telling a person about those that need one."""
+
+from typing import Any
+
+from vettai.config import Config
+from vettai.db import Database, Tx
+from vettai.db.alerts import replace_alerts
+from vettai.money import format_amount
+from vettai.payouts.admission import gates, release_held
+from vettai.payouts.admission.allowances import read_totals
+
+# The daily caps of a budget hold claims in the ordinary course of a game, and midnight lifts them.
+_ALERTS = {
+    gates.OUTFLOW_GATE: ("outflow_limit", "payouts are held by assets.{}.daily_outflow; check that they are yours"),
+    gates.APPROVAL_GATE: ("approval_waiting", "payouts over assets.{}.approval_above wait for an admin"),
+    gates.TOTAL_GATE: ("budget_spent", "claims are held until budgets.{}.total is raised"),
+    gates.NO_BUDGET: ("budget_missing", "claims are held because the config has no budgets.{} of their asset"),
+}
+_HOLDS = """
+    SELECT DISTINCT reason, CASE WHEN reason = ANY($2) THEN budget ELSE asset END
+    FROM payouts WHERE status = 'held' AND reason = ANY($1)
+"""
+
+
+async def release_all(db: Database, config: Config) -> None:
+    """One pass over every held payout, oldest first, so those that do not fit block none that do."""
+    after: int | None = 0
+    while after is not None:
+        after = await db.write(release_held, config, after)
+
+
+async def refresh_hold_alerts(tx: Tx) -> None:
+    holds = await tx.fetch(_HOLDS, list(_ALERTS), [gates.TOTAL_GATE, gates.NO_BUDGET])
+    for gate, (kind, message) in _ALERTS.items():
+        await replace_alerts(tx, kind, {name: message.format(name) for reason, name in holds if reason == gate})
+
+
+async def allowances_view(tx: Tx, config: Config) -> dict[str, Any]:
+    usage = await read_totals(tx, list(config.assets))
+
+    def shown(units: int | None, symbol: str) -> str | None:
+        return None if units is None else format_amount(units, config.assets[symbol].decimals)
+
+    budgets = [
+        {
+            "name": name,
+            "asset": caps.asset,
+            "used": shown(usage.by_budget[caps.asset, name], caps.asset),
+            "total": shown(caps.total, caps.asset),
+            "perRecipientDaily": shown(caps.per_recipient_daily, caps.asset),
+            "recipientsPerIpDaily": caps.recipients_per_ip_daily,
+        }
+        for name, caps in config.caps.items()
+    ]
+    outflows = [
+        {"asset": symbol, "used": shown(usage.outflow[symbol], symbol), "limit": shown(limits.daily_outflow, symbol)}
+        for symbol, limits in config.limits.items()
+        if limits.daily_outflow is not None
+    ]
+    return {"day": usage.day, "budgets": budgets, "outflows": outflows}

@@ -1,0 +1,161 @@
+"""The weekly ladder: points, standings, and the prizes of each week."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from vettai.config import Config
+from vettai.db import Database, Tx, columns
+from vettai.db.alerts import set_alert
+from vettai.errors import Conflict, Invalid, Problem
+from vettai.money import format_amount
+from vettai.payouts import store
+from vettai.payouts.intake import create_payouts, parse_recipient, wallet_of
+from vettai.payouts.model import NewPayout, mint_id
+from vettai.rewards.weeks import last_due_week, week_name, week_of
+from vettai.settings.rewards import LadderTerms
+
+# Posting and paying take turns. So no points slip into a week as it is paid, and `seq` is the order of arrival.
+_TAKE_TURN = "SELECT pg_advisory_xact_lock(8791, 1)"
+_ADD = """
+    WITH added AS (
+        INSERT INTO ladder_points (id, address, points, week)
+        SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::date[]) RETURNING *
+    )
+    INSERT INTO ladder_standings AS s
+    SELECT week, address, sum(points), max(seq) FROM added WHERE points > 0 GROUP BY week, address
+    ON CONFLICT (week, address) DO UPDATE SET points = s.points + excluded.points, reached = excluded.reached
+"""
+_RANKED = "SELECT address, points FROM ladder_standings WHERE week = $1 ORDER BY points DESC, reached LIMIT $2"
+_ONE_RANK = """
+    SELECT address, points, 1 + (
+        SELECT count(*) FROM ladder_standings
+        WHERE week = $1 AND points >= s.points AND (points > s.points OR reached < s.reached)
+    ) FROM ladder_standings s WHERE week = $1 AND address = $2
+"""
+
+
+class Points(NamedTuple):
+    id: str
+    address: str
+    points: int
+    week: date | None
+    """In a request, None is the week in which it first arrives."""
+
+
+class Posted(NamedTuple):
+    points: Points
+    created: bool
+
+
+def terms_of(config: Config) -> LadderTerms:
+    if config.ladder_terms is None:
+        raise Conflict("no_ladder", "the ladder has nothing to pay in; set ladder.asset in the config")
+    return config.ladder_terms
+
+
+def parse_player(config: Config, address: str) -> str:
+    """The canonical spelling of an address that can win a prize, or `Invalid`."""
+    return parse_recipient(config, wallet_of(config, terms_of(config).asset), address)
+
+
+async def post_points(tx: Tx, requests: Sequence[Points]) -> list[Posted | Problem]:
+    """Add those that are new. Each request has its own answer."""
+    await tx.execute(_TAKE_TURN)
+    current, closed = week_of(tx.now()), await _last_paid(tx)
+    query = "SELECT id, address, points, week FROM ladder_points WHERE id = ANY($1)"
+    known = {row["id"]: Points._make(row) for row in await tx.fetch(query, [each.id for each in requests])}
+    answers: list[Posted | Problem] = []
+    for request in requests:
+        week = request.week or current
+        if stored := known.get(request.id):
+            same = request._replace(week=request.week or stored.week) == stored
+            detail = f"the id {request.id} already names points with other content"
+            answers.append(Posted(stored, False) if same else Conflict("id_conflict", detail))
+        elif week <= closed:
+            answers.append(Conflict("week_paid", f"{week_name(week)} has been paid"))
+        elif week > current:
+            answers.append(Conflict("week_not_begun", f"{week_name(week)} has not begun"))
+        else:
+            known[request.id] = request._replace(week=week)
+            answers.append(Posted(known[request.id], True))
+    if rows := [answer.points for answer in answers if isinstance(answer, Posted) and answer.created]:
+        await tx.execute(_ADD, *columns(rows, 4))
+    return answers
+
+
+async def pay_due_weeks(db: Database, config: Config) -> None:
+    while await db.read(_next_due, config) and await db.write(_pay_next, config):
+        pass
+
+
+async def _next_due(tx: Tx, config: Config) -> date | None:
+    """The oldest unpaid week with points. After those the last due week, even if empty, to close the past."""
+    due, closed = last_due_week(tx.now(), config.ladder.pay_after_seconds), await _last_paid(tx)
+    if due <= closed:
+        return None
+    return min(due, await tx.fetchval("SELECT min(week) FROM ladder_standings WHERE week > $1", closed) or due)
+
+
+async def _pay_next(tx: Tx, config: Config) -> bool:
+    await tx.execute(_TAKE_TURN)
+    if (week := await _next_due(tx, config)) is None:
+        return False
+    terms, name = terms_of(config), week_name(week)
+    winners = [row["address"] for row in await tx.fetch(_RANKED, week, len(terms.prizes))]
+    try:
+        prizes = [_prize(config, name, rank, address) for rank, address in enumerate(winners, 1)]
+    except Invalid as error:
+        await set_alert(tx, "ladder_unpaid", name, f"a winner cannot be paid in {terms.asset}: {error.detail}")
+        return False
+    await set_alert(tx, "ladder_unpaid", name, None)
+    await tx.execute("INSERT INTO ladder_weeks VALUES ($1, $2, $3)", week, [prize.id for prize in prizes], tx.now())
+    if prizes:
+        await create_payouts(tx, config, prizes)
+        tx.emit("ladder.paid", f"ladder:{name}", await standings(tx, config, week, len(prizes), None))
+        tx.log("info", "ladder.paid", week=name, prizes=len(prizes))
+    return True
+
+
+def _prize(config: Config, week: str, rank: int, address: str) -> NewPayout:
+    terms = terms_of(config)
+    wallet, decimals = wallet_of(config, terms.asset), config.assets[terms.asset].decimals
+    owed = (wallet.name, terms.asset, decimals, parse_player(config, address), terms.prizes[rank - 1])
+    return NewPayout(mint_id("ladder", f"{week}.{rank}"), *owed, kind="ladder", budget=terms.budget)
+
+
+async def _last_paid(tx: Tx) -> date:
+    return await tx.fetchval("SELECT max(week) FROM ladder_weeks") or date.min
+
+
+async def standings(tx: Tx, config: Config, week: date, limit: int, address: str | None) -> dict[str, Any]:
+    """The top of a week's ladder, or one address's place on it."""
+    if address is None:
+        ranked = [(*row, rank) for rank, row in enumerate(await tx.fetch(_RANKED, week, limit), 1)]
+    else:
+        ranked = [tuple(row) for row in await tx.fetch(_ONE_RANK, week, address)]
+    paid = week <= await _last_paid(tx)
+    prizes = await _paid_prizes(tx, week) if paid else _promised_prizes(config)
+    return {
+        "week": week_name(week),
+        "status": "paid" if paid else "open",
+        "standings": [
+            {"rank": rank, "address": player, "points": points, "prize": prizes.get(rank)}
+            for player, points, rank in ranked
+        ],
+    }
+
+
+def _promised_prizes(config: Config) -> dict[int, dict[str, Any]]:
+    terms = terms_of(config)
+    amounts = (format_amount(units, config.assets[terms.asset].decimals) for units in terms.prizes)
+    return {rank: {"asset": terms.asset, "amount": amount, "payoutId": None} for rank, amount in enumerate(amounts, 1)}
+
+
+async def _paid_prizes(tx: Tx, week: date) -> dict[int, dict[str, Any]]:
+    ids = await tx.fetchval("SELECT prizes FROM ladder_weeks WHERE week = $1", week) or []
+    payouts = await store.select(tx, "WHERE id = ANY($1) ORDER BY array_position($1, id)", ids)
+    return {
+        rank: {"asset": payout.asset, "amount": format_amount(payout.amount, payout.decimals), "payoutId": payout.id}
+        for rank, payout in enumerate(payouts, 1)
+    }

@@ -1,0 +1,149 @@
+"""The stake quest: an address that stakes enough is rewarded, once for each quest."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from typing import Any, Literal, NamedTuple
+
+from vettai.chains.rpc import Node, RpcError
+from vettai.config import Config
+from vettai.db import Database, Tx, columns
+from vettai.errors import Conflict, NotFound
+from vettai.logs import log
+from vettai.money import format_amount
+from vettai.payouts.admission.allowances import today
+from vettai.payouts.admission.ips import hash_ips
+from vettai.payouts.intake import create_payouts, wallet_of
+from vettai.payouts.model import NewPayout, mint_id
+from vettai.settings.chains import NimiqNetwork
+from vettai.settings.rewards import StakeTerms
+
+QuestStatus = Literal["open", "completed", "cancelled"]
+
+_READS_PER_COMMIT = 500
+
+
+class Quest(NamedTuple):
+    """A row of `quests`."""
+
+    seq: int
+    id: str
+    address: str
+    ip_hash: bytes | None
+    status: QuestStatus
+    stake: int | None
+    checked_on: date | None
+    created_at: datetime
+
+
+_COLUMNS = ", ".join(Quest._fields)
+_NOTE_STAKES = f"""
+    UPDATE quests SET
+        stake = r.luna, checked_on = $1, status = CASE WHEN r.luna >= $2 THEN 'completed' ELSE 'open' END
+    FROM unnest($3::bigint[], $4::numeric[]) r (quest, luna)
+    WHERE seq = r.quest AND status = 'open' RETURNING {_COLUMNS}
+"""
+
+
+def terms_of(config: Config) -> StakeTerms:
+    if config.stake_terms is None:
+        raise Conflict("no_stakes", "stakes are read on Nimiq, and the config has no asset there")
+    return config.stake_terms
+
+
+async def register(tx: Tx, quest_id: str, address: str, ip: bytes | None) -> tuple[Quest, bool]:
+    """The quest, and whether it is new. Raises `Conflict` if the id has other content."""
+    ip_hash = (await hash_ips(tx, {ip}))[ip] if ip else None
+    query = "INSERT INTO quests (id, address, ip_hash) VALUES ($1, $2, $3) ON CONFLICT (id) DO NOTHING"
+    created = await tx.execute(query, quest_id, address, ip_hash) == 1
+    quest = await get(tx, quest_id)
+    if (quest.address, quest.ip_hash) != (address, ip_hash):
+        raise Conflict("id_conflict", f"the id {quest_id} already names a quest with other content")
+    if created:
+        _announce(tx, quest)
+    return quest, created
+
+
+async def get(tx: Tx, quest_id: str) -> Quest:
+    if (row := await tx.fetchrow(f"SELECT {_COLUMNS} FROM quests WHERE id = $1", quest_id)) is None:
+        raise NotFound("not_found", "no quest has this id")
+    return Quest._make(row)
+
+
+async def cancel(tx: Tx, quest_id: str) -> Quest:
+    changed = await tx.execute("UPDATE quests SET status = 'cancelled' WHERE id = $1 AND status = 'open'", quest_id)
+    quest = await get(tx, quest_id)
+    if quest.status == "completed":
+        raise Conflict("quest_completed", "the quest is completed, and its reward is already owed")
+    if changed:
+        _announce(tx, quest)
+    return quest
+
+
+async def check_due(db: Database, config: Config, nodes: Mapping[str, Node]) -> None:
+    """Read the stake of each open quest that has had no answer today."""
+    after = 0
+    while due := await db.read(_due, after):
+        await check(db, config, nodes, due)
+        after = due[-1].seq
+
+
+async def check(db: Database, config: Config, nodes: Mapping[str, Node], quests: Sequence[Quest]) -> list[Quest]:
+    """Read their stakes now, and return those that were still open and that the node answered for."""
+    node = nodes[wallet_of(config, terms_of(config).asset).settings.network]
+    answers = await node.batch([("getStakerByAddress", [quest.address]) for quest in quests])
+    stakes = {quest.seq: active_stake(quest.address, answer) for quest, answer in zip(quests, answers, strict=True)}
+    read = {seq: stake for seq, stake in stakes.items() if stake is not None}
+    if len(read) < len(quests):
+        log.warning("stakes.unread", quests=len(quests) - len(read))
+    return await db.write(_note_stakes, config, read) if read else []
+
+
+def active_stake(address: str, answer: Any) -> int | None:
+    """The luna that an answer of `getStakerByAddress` shows, or None if it does not say."""
+    match answer:
+        case RpcError(data=text) if text == f"No staker with address: {address}":
+            return 0
+        case {"data": {"address": staker, "balance": luna}} if staker == address and type(luna) is int and luna >= 0:
+            return luna
+    return None
+
+
+async def _due(tx: Tx, after_seq: int) -> list[Quest]:
+    query = f"""
+        SELECT {_COLUMNS} FROM quests WHERE status = 'open' AND seq > $1 AND (checked_on IS NULL OR checked_on < $2)
+        ORDER BY seq LIMIT {_READS_PER_COMMIT}
+    """
+    return list(map(Quest._make, await tx.fetch(query, after_seq, today(tx))))
+
+
+async def _note_stakes(tx: Tx, config: Config, stakes: Mapping[int, int]) -> list[Quest]:
+    terms = terms_of(config)
+    rows = await tx.fetch(_NOTE_STAKES, today(tx), terms.minimum, *columns(stakes.items(), 2))
+    quests = sorted(map(Quest._make, rows))
+    if completed := [quest for quest in quests if quest.status == "completed"]:
+        for quest in completed:
+            _announce(tx, quest)
+        await create_payouts(tx, config, [_reward(config, terms, quest) for quest in completed])
+    return quests
+
+
+def _reward(config: Config, terms: StakeTerms, quest: Quest) -> NewPayout:
+    wallet = wallet_of(config, terms.asset)
+    owed = (wallet.name, terms.asset, wallet.network.coin_decimals, quest.address, terms.reward)
+    return NewPayout(mint_id("quest", quest.id), *owed, kind="quest", budget=terms.budget, ip_hash=quest.ip_hash)
+
+
+def _announce(tx: Tx, quest: Quest) -> None:
+    tx.emit(f"quest.{quest.status}", f"quest:{quest.id}", view(quest))
+
+
+def view(quest: Quest) -> dict[str, Any]:
+    return {
+        "id": quest.id,
+        "address": quest.address,
+        "status": quest.status,
+        "stake": None if quest.stake is None else format_amount(quest.stake, NimiqNetwork.coin_decimals),
+        "checkedOn": quest.checked_on,
+        "payoutId": mint_id("quest", quest.id) if quest.status == "completed" else None,
+        "createdAt": quest.created_at,
+    }

@@ -1,0 +1,131 @@
+"""Taking, reading, settling and expiring orders."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from operator import attrgetter
+from typing import NamedTuple
+
+from vettai.addresses import parse_address
+from vettai.config import Config
+from vettai.db import Database, Tx, columns
+from vettai.errors import Conflict, Invalid, Unavailable
+from vettai.payouts.intake import parse_units, wallet_of
+from vettai.payouts.wallets import wallet_states
+from vettai.shop.rules import Order, OrderStatus, view
+
+_COLUMNS = ", ".join(Order._fields)
+_EXPIRY_CHUNK = 2000
+_INSERT = f"""
+    INSERT INTO orders (created_at, id, asset, amount, sender, seconds, pay_to, expires_at)
+    SELECT $1, * FROM unnest($2::text[], $3::text[], $4::numeric[], $5::text[], $6::int[], $7::text[], $8::timestamptz[])
+    ON CONFLICT (id) DO NOTHING RETURNING {_COLUMNS}
+"""
+_PAY = """
+    UPDATE orders o SET
+        status = 'paid', tx_hash = p.tx_hash, paid_by = p.paid_by, paid_amount = p.paid_amount, paid_at = p.paid_at
+    FROM unnest($1::bigint[], $2::text[], $3::text[], $4::numeric[], $5::timestamptz[])
+        p (seq, tx_hash, paid_by, paid_amount, paid_at)
+    WHERE o.seq = p.seq
+"""
+_EXPIRE = f"""
+    UPDATE orders SET status = 'expired' WHERE seq = ANY(ARRAY(
+        SELECT seq FROM orders WHERE status = 'pending' AND expires_at < $1
+        ORDER BY expires_at LIMIT {_EXPIRY_CHUNK} FOR UPDATE SKIP LOCKED
+    )) RETURNING {_COLUMNS}
+"""
+
+
+class NewOrder(NamedTuple):
+    id: str
+    asset: str
+    amount: int
+    sender: str | None
+    seconds: int | None
+
+
+class Placed(NamedTuple):
+    order: Order
+    created: bool
+
+
+_content = attrgetter(*NewOrder._fields)
+
+
+def parse_order(
+    config: Config, order_id: str, symbol: str, amount: str, sender: str | None, seconds: int | None
+) -> NewOrder:
+    """A caller's request as an order, or `Invalid`."""
+    wallet = wallet_of(config, symbol)
+    if wallet.network.kind != "nimiq":
+        raise Invalid("no_memos", f"an order is known by its memo, which a payment in {symbol} cannot carry")
+    units = parse_units(wallet, amount, wallet.network.coin_decimals)
+    return NewOrder(order_id, symbol, units, None if sender is None else parse_address("nimiq", sender), seconds)
+
+
+async def create_orders(tx: Tx, config: Config, requests: Sequence[NewOrder]) -> list[Placed | Conflict | Unavailable]:
+    """Store those that are new, and find the rest. Each request has its own answer."""
+    now, wallets = tx.now(), {new.asset: wallet_of(config, new.asset) for new in requests}
+    states = await wallet_states(tx, [wallet.name for wallet in wallets.values()])
+    # What arrives before the books open folds into the opening balance, and would buy nothing.
+    rows = [
+        (*new, wallets[new.asset].address, now + timedelta(seconds=new.seconds or config.shop.order_seconds))
+        for new in requests
+        if states[wallets[new.asset].name].cursor
+    ]
+    created = {row["id"]: Order._make(row) for row in await tx.fetch(_INSERT, now, *columns(rows, 7))}
+    stored = dict(created)
+    if repeats := [new.id for new in requests if new.id not in created]:
+        stored |= {order.id: order for order in await _select(tx, "WHERE id = ANY($1)", repeats)}
+    for order in created.values():
+        _announce(tx, order)
+    answers: list[Placed | Conflict | Unavailable] = []
+    for new in requests:
+        if new.id not in stored:
+            answers.append(Unavailable("books_not_open", "the wallet has not yet seen its chain; try again shortly"))
+        elif _content(stored[new.id]) != new:
+            answers.append(Conflict("id_conflict", f"the id {new.id} already names an order with other content"))
+        else:
+            answers.append(Placed(stored[new.id], created.pop(new.id, None) is not None))
+    return answers
+
+
+async def get(tx: Tx, order_id: str) -> Order | None:
+    return next(iter(await _select(tx, "WHERE id = $1", order_id)), None)
+
+
+async def page(tx: Tx, status: OrderStatus | None, after_seq: int, limit: int) -> list[Order]:
+    clause = "WHERE seq > $1 AND ($2::text IS NULL OR status = $2) ORDER BY seq LIMIT $3"
+    return await _select(tx, clause, after_seq, status, limit)
+
+
+async def lock(tx: Tx, pay_to: str, ids: list[str]) -> dict[str, Order]:
+    """Those of the orders that are to be paid at this address."""
+    found = await _select(tx, "WHERE id = ANY($1) AND pay_to = $2 FOR UPDATE", ids, pay_to) if ids else []
+    return {order.id: order for order in found}
+
+
+async def save_paid(tx: Tx, orders: Sequence[Order]) -> None:
+    if rows := [(o.seq, o.tx_hash, o.paid_by, o.paid_amount, o.paid_at) for o in orders]:
+        await tx.execute(_PAY, *columns(rows, 5))
+    for order in orders:
+        _announce(tx, order)
+
+
+async def expire_orders(db: Database) -> None:
+    while await db.write(_expire_some) == _EXPIRY_CHUNK:
+        pass
+
+
+async def _expire_some(tx: Tx) -> int:
+    rows = await tx.fetch(_EXPIRE, tx.now())
+    for row in rows:
+        _announce(tx, Order._make(row))
+    return len(rows)
+
+
+async def _select(tx: Tx, clause: str, *args: object) -> list[Order]:
+    return list(map(Order._make, await tx.fetch(f"SELECT {_COLUMNS} FROM orders {clause}", *args)))
+
+
+def _announce(tx: Tx, order: Order) -> None:
+    tx.emit(f"order.{order.status}", f"order:{order.id}", view(order, tx.now()))

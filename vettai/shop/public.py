@@ -1,0 +1,36 @@
+"""What a Nimiq treasury paid and took, as anyone can read it from the chain."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from vettai.chains.nimiq.history import Transaction, read_policy, walk
+from vettai.chains.rpc import Node, reads_answers
+from vettai.shop.rules import order_id_in
+
+
+class PublicReceipt(NamedTuple):
+    at: datetime
+    direction: Literal["paid", "took"]
+    id: str | None
+    """A payout's id or an order's, if the memo has one."""
+    luna: int
+    counterparty: str
+    block: int
+    tx_hash: str
+
+
+@reads_answers
+async def public_receipts(node: Node, address: str) -> list[PublicReceipt]:
+    """Every final, successful transfer from or to the address, oldest first."""
+    policy = await read_policy(node)
+    history = await walk(node, address, -1, None)
+    transactions = history.transactions if history else []
+    ours = (each for each in transactions if address in (each.sender, each.recipient))
+    return [_receipt(each, address) for each in ours if each.success and each.is_final(policy)]
+
+
+def _receipt(each: Transaction, address: str) -> PublicReceipt:
+    # Anyone can send us a payout's memo, so it names a payout only on what the treasury itself signed.
+    if each.sender == address:
+        return PublicReceipt(each.mined_at, "paid", each.payout_id, each.value, each.recipient, each.block, each.hash)
+    return PublicReceipt(each.mined_at, "took", order_id_in(each.memo), each.value, each.sender, each.block, each.hash)

@@ -1,0 +1,96 @@
+"""Listing what came in, and sending back what bought nothing."""
+
+from datetime import datetime
+from typing import Any, NamedTuple, get_args
+
+from vettai.config import Config
+from vettai.db import Tx
+from vettai.db.audit import Authority, audit
+from vettai.errors import Conflict, NotFound
+from vettai.money import format_amount
+from vettai.payouts.intake import Taken, create_payouts, parse_recipient, wallet_of
+from vettai.payouts.model import NewPayout, mint_id
+from vettai.shop.rules import Miss, order_id_in
+
+_MISSES = get_args(Miss)
+_SELECT = f"""
+    SELECT r.seq, ref, r.wallet, r.asset, a.decimals, r.amount, sender, memo, r.tx_hash, r.block, mined_at, outcome,
+        credit, p.id, p.status
+    FROM receipts r JOIN assets a ON a.symbol = r.asset LEFT JOIN payouts p ON p.id = '{mint_id("refund", "")}' || r.seq
+"""
+
+
+class Receipt(NamedTuple):
+    seq: int
+    ref: str
+    wallet: str
+    asset: str
+    decimals: int
+    amount: int
+    sender: str | None
+    memo: bytes
+    tx_hash: str | None
+    block: int
+    mined_at: datetime | None
+    outcome: str
+    credit: str
+    refund_id: str | None
+    refund_status: str | None
+
+    @property
+    def may_be_funding(self) -> bool:
+        return self.outcome == "unknown_memo" and not self.memo
+
+
+async def get(tx: Tx, ref: str, *, lock: bool = False) -> Receipt:
+    if (row := await tx.fetchrow(f"{_SELECT} WHERE ref = $1 {'FOR UPDATE OF r' if lock else ''}", ref)) is None:
+        raise NotFound("not_found", "no receipt has this id")
+    return Receipt._make(row)
+
+
+async def page(tx: Tx, outcome: str | None, refundable_only: bool, after_seq: int, limit: int) -> list[Receipt]:
+    query = f"""
+        {_SELECT} WHERE r.seq > $1 AND ($2::text IS NULL OR outcome = $2)
+            AND (NOT $3 OR (outcome = ANY($4) AND p.id IS NULL))
+        ORDER BY r.seq LIMIT $5
+    """
+    return list(map(Receipt._make, await tx.fetch(query, after_seq, outcome, refundable_only, _MISSES, limit)))
+
+
+async def refund(tx: Tx, config: Config, authority: Authority, ref: str, even_if_funding: bool) -> Taken:
+    """Owe a receipt's whole amount to its sender. A second call finds the payout of the first."""
+    receipt = await get(tx, ref, lock=True)
+    if receipt.outcome not in _MISSES or receipt.sender is None:
+        raise Conflict("not_refundable", f"only money that bought nothing is refunded, and this is {receipt.outcome}")
+    if receipt.may_be_funding and not (even_if_funding or receipt.refund_id):
+        detail = 'it has no memo, so it may be your own top-up; if it is not, add "evenIfFunding": true'
+        raise Conflict("may_be_funding", detail)
+    # After a rotation the money is with the asset's new wallet, not with the one that received it.
+    wallet = wallet_of(config, receipt.asset)
+    terms = (receipt.asset, receipt.decimals, parse_recipient(config, wallet, receipt.sender), receipt.amount)
+    request = NewPayout(mint_id("refund", str(receipt.seq)), wallet.name, *terms, kind="refund", debit=receipt.credit)
+    [taken] = await create_payouts(tx, config, [request])
+    if taken.created:
+        await audit(tx, authority, "receipt.refund", f"receipt:{ref}", payout=request.id)
+    return taken
+
+
+def view(receipt: Receipt) -> dict[str, Any]:
+    return {
+        "id": receipt.ref,
+        "wallet": receipt.wallet,
+        "asset": receipt.asset,
+        "amount": format_amount(receipt.amount, receipt.decimals),
+        "from": receipt.sender,
+        "memo": receipt.memo.decode(errors="replace"),
+        "memoHex": receipt.memo.hex(),
+        "orderId": None if receipt.outcome == "unknown_memo" else order_id_in(receipt.memo),
+        "txHash": receipt.tx_hash,
+        "blockNumber": receipt.block,
+        "minedAt": receipt.mined_at,
+        "outcome": receipt.outcome,
+        "account": receipt.credit,
+        "mayBeFunding": receipt.may_be_funding,
+        "refundId": receipt.refund_id,
+        "refundStatus": receipt.refund_status,
+    }

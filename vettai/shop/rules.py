@@ -1,0 +1,83 @@
+"""What an order is, and what a payment buys."""
+
+import re
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from vettai.chains.rail import Incoming
+from vettai.money import format_amount
+from vettai.settings.chains import NimiqNetwork
+
+OrderStatus = Literal["pending", "paid", "expired"]
+Miss = Literal["unknown_memo", "already_paid", "expired", "sender_mismatch", "short"]
+"""Why a payment bought nothing."""
+
+_MEMO_PREFIX = "order:"
+_MEMO = re.compile(_MEMO_PREFIX.encode() + rb"([A-Za-z0-9._:-]{1,56})")
+
+
+class Order(NamedTuple):
+    """A row of `orders`."""
+
+    seq: int
+    id: str
+    asset: str
+    amount: int
+    sender: str | None
+    seconds: int | None
+    pay_to: str
+    created_at: datetime
+    expires_at: datetime
+    status: OrderStatus
+    tx_hash: str | None
+    paid_by: str | None
+    paid_amount: int | None
+    paid_at: datetime | None
+
+
+def order_id_in(memo: bytes) -> str | None:
+    """A memo is a stranger's bytes. Only what could be one of our ids ever becomes text."""
+    match = _MEMO.fullmatch(memo)
+    return match[1].decode() if match else None
+
+
+def miss_of(order: Order, payment: Incoming) -> Miss | None:
+    """Why a payment with this order's memo does not buy it, or None if it does."""
+    if order.status == "paid":
+        return "already_paid"
+    # The block's time decides, never the order's status: the watcher may be hours behind.
+    if payment.mined_at is None or payment.mined_at > order.expires_at:
+        return "expired"
+    if order.sender not in (None, payment.sender):
+        return "sender_mismatch"
+    return "short" if payment.amount < order.amount else None
+
+
+def bought(order: Order, payment: Incoming) -> Order:
+    return order._replace(
+        status="paid",
+        tx_hash=payment.tx_hash,
+        paid_by=payment.sender,
+        paid_amount=payment.amount,
+        paid_at=payment.mined_at,
+    )
+
+
+def view(order: Order, now: datetime) -> dict[str, Any]:
+    # Nobody may be told to pay an order that is past its time, even while no sweep is running.
+    overdue = order.status == "pending" and now > order.expires_at
+    return {
+        "id": order.id,
+        "asset": order.asset,
+        "amount": format_amount(order.amount, NimiqNetwork.coin_decimals),
+        "from": order.sender,
+        "payTo": order.pay_to,
+        "memo": _MEMO_PREFIX + order.id,
+        "status": "expired" if overdue else order.status,
+        "createdAt": order.created_at,
+        "expiresAt": order.expires_at,
+        "txHash": order.tx_hash,
+        "paidBy": order.paid_by,
+        "paidAmount": order.paid_amount and format_amount(order.paid_amount, NimiqNetwork.coin_decimals),
+        "paidAt": order.paid_at,
+    }
