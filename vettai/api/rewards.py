@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import date, datetime
-from functools import partial
 from typing import Annotated, Literal
 
 import trio
@@ -176,4 +175,4 @@ async def _checked(services: Services, quest: Quest) -> Quest:
 
 
 def _scorer(services: Services) -> SharedCommit[Points, Posted]:
-    return SharedCommit(partial(services.db.write, ladder.post_points))
+    return SharedCommit(lambda requests: services.db.write(ladder.post_points, requests))

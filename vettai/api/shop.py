@@ -1,7 +1,6 @@
 """Orders, the money that came in, and refunds."""
 
 from datetime import datetime
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import Path, Request
@@ -145,4 +144,4 @@ async def refund_receipt(id: ReceiptId, body: RefundRequest, request: Request, s
 
 
 def _intake(services: Services) -> SharedCommit[NewOrder, Placed]:
-    return SharedCommit(partial(services.db.write, orders.create_orders, services.config))
+    return SharedCommit(lambda requests: services.db.write(orders.create_orders, services.config, requests))

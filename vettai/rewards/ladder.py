@@ -85,8 +85,9 @@ async def post_points(tx: Tx, requests: Sequence[Points]) -> list[Posted | Probl
 
 
 async def pay_due_weeks(db: Database, config: Config) -> None:
-    while await db.read(_next_due, config) and await db.write(_pay_next, config):
-        pass
+    while await db.read(_next_due, config):
+        if not await db.write(_pay_next, config):
+            break
 
 
 async def _next_due(tx: Tx, config: Config) -> date | None:

@@ -17,7 +17,9 @@ _COLUMNS = ", ".join(Order._fields)
 _EXPIRY_CHUNK = 2000
 _INSERT = f"""
     INSERT INTO orders (created_at, id, asset, amount, sender, seconds, pay_to, expires_at)
-    SELECT $1, * FROM unnest($2::text[], $3::text[], $4::numeric[], $5::text[], $6::int[], $7::text[], $8::timestamptz[])
+    SELECT $1, * FROM unnest(
+        $2::text[], $3::text[], $4::numeric[], $5::text[], $6::int[], $7::text[], $8::timestamptz[]
+    )
     ON CONFLICT (id) DO NOTHING RETURNING {_COLUMNS}
 """
 _PAY = """
