@@ -1,5 +1,135 @@
-"""Routes of signin."""
+"""Signing in with a wallet, and the guard of the routes that take a user's token."""
 
-from fastapi import APIRouter
+import ipaddress
+import secrets
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Annotated, cast
 
-routers: list[APIRouter] = []
+import trio
+from fastapi import APIRouter, Request
+from pydantic import Field, StringConstraints
+
+from vettai.api.auth import bearer_token, guarded_router
+from vettai.api.keys import digest
+from vettai.api.problems import PROBLEM_RESPONSES
+from vettai.api.schemas import Body, Json, View
+from vettai.api.services import Services, Use, services_of
+from vettai.db import SharedCommit
+from vettai.errors import NotFound, TooMany, Unauthenticated
+from vettai.ledger.accounts import canonical_user
+from vettai.settings.withdrawals import SigninSettings
+from vettai.withdrawals import signin, tokens
+from vettai.withdrawals.signin import SignedIn
+
+_UNCACHED = {"cache-control": "no-store"}
+
+
+def user_router(tag: str) -> APIRouter:
+    """Routes for a signed-in user."""
+    return guarded_router(_require_user, {"userToken": []}, tag)
+
+
+def signed_in(request: Request) -> SignedIn:
+    return cast(SignedIn, request.state.user)
+
+
+async def _require_user(request: Request) -> None:
+    request.state.user = await services_of(request).one(_user_lookups).submit(digest(bearer_token(request)))
+    if request.state.user is None:
+        raise Unauthenticated("unauthenticated", "this call needs a user's token that has not expired; sign in")
+
+
+def _user_lookups(services: Services) -> SharedCommit[bytes, SignedIn | None]:
+    return SharedCommit(lambda digests: services.db.read(tokens.find_users, digests))
+
+
+anyone, users = APIRouter(prefix="/v1", tags=["sign-in"], responses=PROBLEM_RESPONSES), user_router("sign-in")
+routers = [anyone, users]
+
+
+class SigninRequest(Body):
+    message: Annotated[str, StringConstraints(max_length=4096)] = Field(description="In the form of EIP-4361")
+    signature: Annotated[str, StringConstraints(max_length=16_384, pattern=r"^(0x)?([0-9a-fA-F]{2})*$")]
+
+
+class NonceView(View):
+    nonce: str
+    domain: str
+    expires_at: datetime
+
+
+class TokenView(View):
+    token: str
+    user: str
+    expires_at: datetime
+
+
+class SignedOutView(View):
+    status: str
+
+
+@anyone.get("/auth/nonce", response_model=NonceView)
+async def get_nonce(request: Request, services: Use) -> Json:
+    """A nonce for one sign-in."""
+    settings = _admit(request, services)
+    nonce, expires_at = await services.db.write(tokens.issue_nonce, settings.nonce_seconds)
+    return Json({"nonce": nonce, "domain": settings.domain, "expiresAt": expires_at}, headers=_UNCACHED)
+
+
+@anyone.post("/auth/siwe", response_model=TokenView)
+async def sign_in(body: SigninRequest, request: Request, services: Use) -> Json:
+    """Exchange a signed message for a token that reaches that one user's withdrawals."""
+    settings = _admit(request, services)
+    message, now = await trio.to_thread.run_sync(signin.parse_message, body.message), services.db.clock()
+    signin.check_message(message, settings.domain, now)
+    signature = bytes.fromhex(body.signature.removeprefix("0x"))
+    user = await signin.check_signature(services.config, services.nodes, message, signature)
+    token, expires_at = f"vettai_user_{secrets.token_urlsafe(32)}", now + timedelta(seconds=settings.token_seconds)
+    if message.expires_at and message.expires_at < expires_at:
+        expires_at = message.expires_at
+    await services.db.write(tokens.redeem_nonce, message.nonce, user, digest(token), expires_at)
+    return Json({"token": token, "user": canonical_user(user.address), "expiresAt": expires_at}, headers=_UNCACHED)
+
+
+@users.post("/auth/signout", response_model=SignedOutView)
+async def sign_out(request: Request, services: Use) -> Json:
+    """End the token that makes this call."""
+    await services.db.write(tokens.revoke_token, digest(bearer_token(request)))
+    return Json({"status": "signed_out"})
+
+
+class _Visits:
+    """Counts each client's calls in the present minute, in this process."""
+
+    def __init__(self, services: Services) -> None:
+        self._clock = services.db.clock
+        self._minute = 0
+        self._counts = Counter[str]()
+
+    def count(self, client: str) -> int:
+        if (minute := int(self._clock().timestamp()) // 60) != self._minute:
+            self._minute, self._counts = minute, Counter()
+        self._counts[client] += 1
+        return self._counts[client]
+
+
+def _admit(request: Request, services: Services) -> SigninSettings:
+    if (settings := services.config.signin) is None:
+        raise NotFound("signin_off", "sign-in is off: the config has no signin.domain")
+    if services.one(_Visits).count(_client(request, settings.client_ip_header)) > settings.requests_per_minute:
+        raise TooMany("too_many_signins", "too many sign-in calls from this address; wait a minute")
+    return settings
+
+
+def _client(request: Request, header: str | None) -> str:
+    # A proxy appends the address that it saw. Whatever comes before that is the client's own claim.
+    forwarded = ",".join(request.headers.getlist(header)).rpartition(",")[2].strip() if header else ""
+    try:
+        address = ipaddress.ip_address(forwarded or (request.client.host if request.client else ""))
+    except ValueError:
+        return "unknown"
+    if address.version == 4:
+        return str(address)
+    # One subscriber has a whole /64.
+    return str(address.ipv4_mapped or address.packed[:8].hex())

@@ -1,5 +1,132 @@
-"""Routes of withdrawals."""
+"""A user's withdrawals, and the operator's view of their delivery."""
 
-from fastapi import APIRouter
+from datetime import datetime
+from typing import Annotated
 
-routers: list[APIRouter] = []
+from fastapi import Header, Request
+from pydantic import Field
+
+from vettai.api.auth import authority, scoped_router
+from vettai.api.schemas import Amount, Body, Cursor, Json, Limit, Reasoned, Symbol, View
+from vettai.api.services import Services, Use
+from vettai.api.signin import signed_in, user_router
+from vettai.errors import NotFound
+from vettai.ledger.accounts import canonical_user
+from vettai.withdrawals import oversight, store
+from vettai.withdrawals.accepting import Desk
+from vettai.withdrawals.model import Status, Withdrawal, view
+
+users = user_router("withdrawals")
+reads, admin = scoped_router("read", "withdrawals"), scoped_router("admin", "withdrawals")
+routers = [users, reads, admin]
+
+ChainId = Annotated[int, Field(gt=0, lt=2**53, examples=[8453])]
+IdempotencyKey = Annotated[
+    str, Header(pattern=r"^[ -~]{1,255}$", description="Chosen by the client, and remembered for ever for this user")
+]
+
+
+class WithdrawalRequest(Body):
+    """It has no recipient: that is always the address that signed in."""
+
+    asset: Symbol
+    amount: Amount
+    chain_id: ChainId
+
+
+class CloseRequest(Reasoned):
+    delivered_amount: Amount
+
+
+class WithdrawalView(View):
+    id: str
+    user: str
+    asset: str
+    amount: Amount
+    chain_id: int
+    to: str
+    status: Status
+    needs_review: bool
+    tx_hash: str | None = Field(description="On the treasury's chain")
+    message_id: str | None = Field(description="The bridge's")
+    delivered_amount: str | None
+    delivery_tx_hash: str | None = Field(description="On the destination chain, for a bridged withdrawal")
+    conversion_id: str | None
+    created_at: datetime
+
+
+class WithdrawalsView(View):
+    withdrawals: list[WithdrawalView]
+    next_cursor: str | None
+
+
+class RouteView(View):
+    asset: str
+    chain_id: int
+    bridged: bool
+    available: bool
+    reason: str | None = Field(description="The `code` that a withdrawal would meet")
+    min_amount: str | None
+    max_amount: str | None
+
+
+class RoutesView(View):
+    routes: list[RouteView]
+
+
+@users.post(
+    "/withdrawals",
+    status_code=202,
+    response_model=WithdrawalView,
+    responses={200: {"model": WithdrawalView, "description": "The same request was taken before"}},
+)
+async def create_withdrawal(
+    body: WithdrawalRequest, idempotency_key: IdempotencyKey, request: Request, services: Use
+) -> Json:
+    """Withdraw from the free balance to the signed-in address. The answer comes once the reserve is durable."""
+    desk, user = services.one(_desk), signed_in(request)
+    withdrawal, created = await desk.accept(user, idempotency_key, body.asset, body.amount, body.chain_id)
+    return Json(view(withdrawal), 202 if created else 200)
+
+
+@users.get("/withdrawals", response_model=WithdrawalsView)
+async def list_withdrawals(request: Request, services: Use, cursor: Cursor = "", limit: Limit = 100) -> Json:
+    """The user's own, newest first."""
+    user = canonical_user(signed_in(request).address)
+    return _page(await services.db.read(store.history, user, int(cursor) if cursor else None, limit + 1), limit)
+
+
+@users.get("/withdrawals/routes", response_model=RoutesView)
+async def list_routes(services: Use) -> Json:
+    """Where each asset can go, and how much of it just now."""
+    return Json({"routes": await services.one(_desk).describe_routes()})
+
+
+@users.get("/withdrawals/{id}", response_model=WithdrawalView)
+async def get_withdrawal(id: str, request: Request, services: Use) -> Json:  # noqa: A002
+    found = (await services.db.read(store.find, [id])).get(id)
+    if found is None or found.conversion_id or found.payout.user_id != canonical_user(signed_in(request).address):
+        raise NotFound("not_found", "you have no withdrawal with this id")
+    return Json(view(found))
+
+
+@reads.get("/deliveries", response_model=WithdrawalsView)
+async def list_deliveries(services: Use, cursor: Cursor = "", limit: Limit = 100) -> Json:
+    """Bridged withdrawals that have left and have not wholly arrived, or that need review. Oldest first."""
+    return _page(await services.db.read(oversight.open_deliveries, int(cursor or 0), limit + 1), limit)
+
+
+@admin.post("/deliveries/{id}/close", response_model=WithdrawalView)
+async def close_delivery(id: str, body: CloseRequest, request: Request, services: Use) -> Json:  # noqa: A002
+    """Record what arrived of a withdrawal, and stop watching it. No money moves."""
+    who = authority(request, body.reason)
+    return Json(view(await services.db.write(oversight.close_delivery, who, id, body.delivered_amount)))
+
+
+def _page(withdrawals: list[Withdrawal], limit: int) -> Json:
+    next_cursor = str(withdrawals[limit - 1].payout.seq) if len(withdrawals) > limit else None
+    return Json({"withdrawals": list(map(view, withdrawals[:limit])), "nextCursor": next_cursor})
+
+
+def _desk(services: Services) -> Desk:
+    return Desk(services.config, services.db, services.nodes)

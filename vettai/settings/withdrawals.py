@@ -1,7 +1,144 @@
-"""Settings of withdrawals."""
+"""Settings of sign-in, prices, withdrawals and deposits."""
 
-from vettai.settings.catalog import Catalog
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from vettai.errors import Refusal
+from vettai.settings import Count, Name, Seconds, Section, amount_setting
+from vettai.settings.catalog import Catalog, pick
+from vettai.settings.chains import EvmAddress, EvmNetwork, Wallet
+
+USD_DECIMALS = 18
+"""Dollars are counted in base units too."""
+
+_Lifetime = Annotated[float, Field(gt=0, le=366 * 86_400)]
+
+
+class SigninSettings(Section):
+    domain: Annotated[str, StringConstraints(pattern=r"^[^\s/?#]+$")]
+    nonce_seconds: _Lifetime = 300
+    token_seconds: _Lifetime = 3600
+    requests_per_minute: Count = 60
+    client_ip_header: str | None = None
+
+
+class PriceSettings(Section):
+    usd: str | None = None
+    network: Name | None = None
+    feed: EvmAddress | None = None
+    max_age_seconds: _Lifetime = 3900
+
+
+class BridgeSettings(Section):
+    """The controller and the connector are on the treasury's chain, the vault and the socket on the other."""
+
+    controller: EvmAddress
+    connector: EvmAddress
+    vault: EvmAddress
+    socket: EvmAddress
+    message_gas_limit: int = Field(200_000, gt=0, le=2**32)
+
+
+class RouteSettings(Section):
+    asset: Name
+    network: Name
+    paused: bool = False
+    bridge: BridgeSettings | None = None
+
+
+class WithdrawalSettings(Section):
+    paused: bool = False
+    min_usd: str = "1"
+    max_usd: str = "10000"
+    overdue_seconds: _Lifetime = 3600
+    cache_seconds: float = Field(1, ge=0, le=60)
+    price_poll_seconds: Seconds = 15
+    routes: list[RouteSettings] = []
+
+
+class DepositSettings(Section):
+    funding_addresses: list[EvmAddress] = []
+
+
+class Route(NamedTuple):
+    """One asset's way to one chain."""
+
+    asset: str
+    decimals: int
+    wallet: Wallet
+    network: str
+    chain_id: int
+    paused: bool
+    bridge: dict[str, Any] | None
+    """A bridged payout's `route`. The payout carries it whole, so that no edit of the config can redirect it."""
 
 
 class WithdrawalsConfig(Catalog):
-    pass
+    signin: SigninSettings | None = None
+    prices: dict[Name, PriceSettings] = {}
+    withdrawals: WithdrawalSettings = WithdrawalSettings()
+    deposits: DepositSettings = DepositSettings()
+
+    @cached_property
+    def routes(self) -> dict[tuple[str, int], Route]:
+        """By asset and chain id."""
+        routes: dict[tuple[str, int], Route] = {}
+        for index, settings in enumerate(self.withdrawals.routes):
+            key = f"withdrawals.routes.{index}"
+            route = self._join_route(key, settings)
+            if routes.setdefault((route.asset, route.chain_id), route) is not route:
+                raise Refusal.mismatch(key, f"one route of {route.asset} to chain {route.chain_id}", "two")
+        return routes
+
+    @cached_property
+    def withdrawal_usd_range(self) -> tuple[int, int]:
+        least = amount_setting("withdrawals.min_usd", self.withdrawals.min_usd, USD_DECIMALS)
+        return least, amount_setting("withdrawals.max_usd", self.withdrawals.max_usd, USD_DECIMALS)
+
+    def evm_network(self, name: str, key: str) -> EvmNetwork:
+        if not isinstance(network := pick(self.networks, name, key), EvmNetwork):
+            raise Refusal.mismatch(key, "an EVM network", name)
+        return network
+
+    def _join_route(self, key: str, settings: RouteSettings) -> Route:
+        asset = pick(self.assets, settings.asset, f"{key}.asset")
+        if asset.wallet is None or not isinstance(home := self.wallets[asset.wallet].network, EvmNetwork):
+            raise Refusal.mismatch(f"{key}.asset", "an asset on an EVM network", settings.asset)
+        wallet, chain_id = self.wallets[asset.wallet], self.evm_network(settings.network, f"{key}.network").chain_id
+        if chain_id == home.chain_id and settings.bridge:
+            raise Refusal.mismatch(f"{key}.bridge", "no bridge to the asset's own chain", "one")
+        if chain_id != home.chain_id and not settings.bridge:
+            raise Refusal.mismatch(f"{key}.bridge", f"a bridge from chain {home.chain_id} to {chain_id}", "nothing")
+        if settings.bridge and not asset.token:
+            raise Refusal.mismatch(f"{key}.asset", "a token, as the bridge takes no coin", settings.asset)
+        if settings.bridge and not wallet.settings.account:
+            raise Refusal.mismatch(f"wallets.{wallet.name}.account", f"a smart account, for {key}", "nothing")
+        destination = {"network": settings.network, "chain_id": chain_id}
+        bridge = settings.bridge.model_dump() | destination if settings.bridge else None
+        paused = settings.paused or self.withdrawals.paused
+        return Route(settings.asset, asset.decimals, wallet, settings.network, chain_id, paused, bridge)
+
+    @model_validator(mode="after")
+    def _check_withdrawals(self) -> Self:
+        least, most = self.withdrawal_usd_range
+        if most < least:
+            raise Refusal.mismatch("withdrawals.max_usd", "at least min_usd", repr(self.withdrawals.max_usd))
+        for symbol, price in self.prices.items():
+            self._check_price(symbol, price)
+        for route in self.routes.values():
+            if route.asset not in self.prices:
+                raise Refusal.mismatch(f"prices.{route.asset}", "a price, which withdrawals.max_usd needs", "nothing")
+        return self
+
+    def _check_price(self, symbol: str, price: PriceSettings) -> None:
+        key = f"prices.{symbol}"
+        pick(self.assets, symbol, key)
+        if price.usd is None and price.network and price.feed:
+            self.evm_network(price.network, f"{key}.network")
+        elif price.usd is None or price.network or price.feed:
+            found = " and ".join(sorted(price.model_fields_set)) or "nothing"
+            raise Refusal.mismatch(key, "either usd, or network and feed", found)
+        elif not amount_setting(f"{key}.usd", price.usd, USD_DECIMALS):
+            raise Refusal.mismatch(f"{key}.usd", "a price above zero", repr(price.usd))

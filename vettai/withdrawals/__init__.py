@@ -1,1 +1,1 @@
-"""Withdrawals."""
+"""Users' own money on its way in and out: sign-in, deposits, withdrawals and conversions."""

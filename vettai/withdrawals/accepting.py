@@ -1,0 +1,179 @@
+"""Takes withdrawals. Checks run cheapest first and the reserve comes last, so that a refusal holds nothing."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import trio
+
+from vettai.chains.rpc import Node, NodeUnavailable
+from vettai.config import Config
+from vettai.db import Database, DatabaseUnavailable, SharedCommit, Tx
+from vettai.errors import Conflict, Invalid, Problem, Unavailable
+from vettai.ledger.accounts import canonical_user, user_account
+from vettai.ledger.journal import Reserve, booked_holdings, take_reserve
+from vettai.money import format_amount, parse_amount
+from vettai.payouts.intake import parse_recipient
+from vettai.payouts.model import NewPayout, mint_id
+from vettai.payouts.wallets import wallet_states
+from vettai.settings.withdrawals import Route
+from vettai.withdrawals import model, store
+from vettai.withdrawals.model import Withdrawal
+from vettai.withdrawals.prices import fresh_prices
+from vettai.withdrawals.reach import Reach, unreachable
+from vettai.withdrawals.signin import SignedIn, verifies_on
+from vettai.withdrawals.store import NewWithdrawal
+
+# The house's own waiting payouts are left out: one that it cannot afford must not stop users from withdrawing.
+_PROMISED = """
+    SELECT wallet, asset, sum(amount) FROM payouts
+    WHERE status IN ('held', 'queued', 'sending') AND (status = 'sending' OR reserve IS NOT NULL)
+    GROUP BY wallet, asset
+"""
+
+
+class Accepted(NamedTuple):
+    withdrawal: Withdrawal
+    created: bool
+
+
+class Conditions(NamedTuple):
+    prices: dict[str, int]
+    closed_wallets: set[str]
+    """Paused, or with books not yet opened."""
+
+
+def find_route(config: Config, symbol: str, chain_id: int) -> Route:
+    config.asset(symbol)
+    if (symbol, chain_id) not in config.routes:
+        chains = [chain for asset, chain in config.routes if asset == symbol]
+        raise Invalid("unknown_route", f"{symbol} cannot be withdrawn to chain {chain_id}; it can to {chains}")
+    return config.routes[symbol, chain_id]
+
+
+class Desk:
+    def __init__(self, config: Config, db: Database, nodes: Mapping[str, Node]) -> None:
+        self._config = config
+        self._db = db
+        self._nodes = nodes
+        self._reach = Reach(nodes, config.withdrawals.cache_seconds)
+        self._conditions = SharedCommit[None, Conditions](self._read_conditions)
+        self._intake = SharedCommit[NewWithdrawal, Accepted](lambda batch: db.write(_take, config, batch))
+
+    async def accept(self, user: SignedIn, key: str, symbol: str, amount: str, chain_id: int) -> Accepted:
+        route = find_route(self._config, symbol, chain_id)
+        request = self._request(user, key, route, parse_amount(amount, route.decimals))
+        try:
+            await self._check(user, route, request.payout.amount)
+            return await self._intake.submit(request)
+        except DatabaseUnavailable:
+            raise
+        except (Conflict, Unavailable):
+            # A repeat gets its withdrawal back whatever has changed since, even by its own doing.
+            if found := await self._db.write(store.find, [request.payout.id]):
+                return Accepted(request.require_same(found[request.payout.id]), created=False)
+            raise
+
+    async def describe_routes(self) -> list[dict[str, Any]]:
+        """A route that cannot be read says so, and hides no other."""
+        conditions, routes = await self._conditions.submit(None), self._config.routes
+        views = {key: {"asset": r.asset, "chainId": r.chain_id, "bridged": bool(r.bridge)} for key, r in routes.items()}
+
+        async def describe(route: Route, shown: dict[str, Any]) -> None:
+            try:
+                least, most = (format_amount(n, route.decimals) for n in await self._allowed(route, conditions))
+                shown |= {"available": True, "reason": None, "minAmount": least, "maxAmount": most}
+            except Problem as problem:
+                shown |= {"available": False, "reason": problem.code, "minAmount": None, "maxAmount": None}
+
+        async with trio.open_nursery() as nursery:
+            for key, route in routes.items():
+                nursery.start_soon(describe, route, views[key])
+        return list(views.values())
+
+    def _request(self, user: SignedIn, key: str, route: Route, amount: int) -> NewWithdrawal:
+        owner = canonical_user(user.address)
+        # The id follows from the key, so a repeat finds its payout by the same unique index as any other.
+        payout_id = mint_id("withdrawal", hashlib.sha256(f"{owner} {key}".encode()).hexdigest()[:32])
+        recipient = parse_recipient(self._config, route.wallet, user.address)
+        terms = (route.wallet.name, route.asset, route.decimals, recipient, amount)
+        payout = NewPayout(payout_id, *terms, "withdrawal", user_account(owner), "own", owner, route.bridge)
+        return NewWithdrawal(payout, route.chain_id)
+
+    async def _check(self, user: SignedIn, route: Route, amount: int) -> None:
+        conditions = await self._conditions.submit(None)
+        _require_open(route, conditions)
+        model.check_value(amount, route.decimals, conditions.prices.get(route.asset), self._config.withdrawal_usd_range)
+        await self._bridge_room(route, amount)
+        try:
+            verified = await verifies_on(self._nodes[route.network], user)
+        except NodeUnavailable:
+            raise unreachable(route) from None
+        if not verified:
+            raise Conflict("wallet_not_on_chain", f"the signed-in contract is not yours on chain {route.chain_id}")
+
+    async def _allowed(self, route: Route, conditions: Conditions) -> tuple[int, int]:
+        _require_open(route, conditions)
+        price = conditions.prices.get(route.asset)
+        least, most = model.amount_range(route.decimals, price, self._config.withdrawal_usd_range)
+        return least, min(most, await self._bridge_room(route, least) or most)
+
+    async def _bridge_room(self, route: Route, amount: int) -> int | None:
+        """The most that the route's bridge takes, if it has one. Raises unless that covers `amount`."""
+        if (terms := await self._reach.terms(route)) is None:
+            return None
+        for name, room in (("limit", terms.limit), ("liquidity", terms.liquidity)):
+            if amount > room:
+                most = f"{format_amount(room, route.decimals)} {route.asset}"
+                raise Conflict(f"bridge_{name}", f"the bridge's {name} allows only {most} just now")
+        return min(terms.limit, terms.liquidity)
+
+    async def _read_conditions(self, askers: list[None]) -> list[Conditions]:
+        async def read(tx: Tx) -> Conditions:
+            states = await wallet_states(tx, list(self._config.wallets))
+            closed = {name for name, state in states.items() if state.paused or state.cursor is None}
+            return Conditions(await fresh_prices(tx, self._config), closed)
+
+        return [await self._db.read(read)] * len(askers)
+
+
+def _require_open(route: Route, conditions: Conditions) -> None:
+    if route.paused or route.wallet.name in conditions.closed_wallets:
+        raise Unavailable("withdrawals_paused", f"withdrawals of {route.asset} are paused; try again later")
+
+
+async def _take(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> list[Accepted | Problem]:
+    """All on one connection, so that no number of requests can wait on each other for the pool."""
+    stored = await store.find(tx, [request.payout.id for request in requests])
+    funds = await _uncommitted_funds(tx, config)
+    reserved: dict[str, NewWithdrawal] = {}
+    refusals: dict[int, Problem] = {}
+    # Postings lock balances in this order too.
+    for index, request in sorted(enumerate(requests), key=lambda pair: (pair[1].payout.debit, pair[1].payout.asset)):
+        payout = request.payout
+        if payout.id in stored or payout.id in reserved:
+            continue
+        if payout.amount > funds[payout.wallet, payout.asset]:
+            refusals[index] = Conflict("treasury_short", f"the treasury cannot pay this much {payout.asset} just now")
+        elif not await take_reserve(tx, Reserve(payout.debit, payout.asset, payout.amount)):
+            refusals[index] = Conflict("insufficient_funds", "the free balance does not cover this amount")
+        else:
+            funds[payout.wallet, payout.asset] -= payout.amount
+            reserved[payout.id] = request
+    if reserved:
+        stored |= zip(reserved, await store.create(tx, config, list(reserved.values())), strict=True)
+    return [
+        refusals.get(index) or Accepted(request.require_same(stored[name]), reserved.get(name) is request)
+        for index, request in enumerate(requests)
+        for name in [request.payout.id]
+    ]
+
+
+async def _uncommitted_funds(tx: Tx, config: Config) -> Counter[tuple[str, str]]:
+    """By wallet and asset. A payout that settles between the two reads makes this too high, never too low."""
+    holdings = {route.wallet.funds[route.asset]: route.wallet.name for route in config.routes.values()}
+    booked = await booked_holdings(tx, list(holdings))
+    funds = Counter({(wallet, holding.asset): booked[holding] for holding, wallet in holdings.items()})
+    funds.subtract({(wallet, asset): amount for wallet, asset, amount in await tx.fetch(_PROMISED)})
+    return funds

@@ -1,0 +1,157 @@
+"""A conversion reserves part of a user's balance, and spends that same reserve by an internal withdrawal."""
+
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from vettai.config import Config
+from vettai.db import Tx
+from vettai.errors import Conflict, Invalid, NotFound
+from vettai.ledger.accounts import user_account
+from vettai.ledger.journal import Reserve, free_reserves, take_reserve
+from vettai.money import format_amount, parse_amount
+from vettai.payouts import store as payouts
+from vettai.payouts.intake import parse_recipient, wallet_of
+from vettai.payouts.model import NewPayout, mint_id
+from vettai.settings.chains import EvmNetwork, Wallet
+from vettai.withdrawals import model, store
+from vettai.withdrawals.accepting import find_route
+from vettai.withdrawals.model import Withdrawal
+
+Ending = Literal["completed", "cancelled"]
+Status = Literal["reserved", "sending", "sent", "failed", "completed", "cancelled"]
+
+
+class Conversion(NamedTuple):
+    id: str
+    user_id: str
+    asset: str
+    decimals: int
+    amount: int
+    ending: Ending | None
+    created_at: datetime
+    seq: int
+    withdrawal: Withdrawal | None
+
+    @property
+    def reserve(self) -> Reserve:
+        return Reserve(user_account(self.user_id), self.asset, self.amount)
+
+    @property
+    def status(self) -> Status:
+        if self.ending or self.withdrawal is None:
+            return self.ending or "reserved"
+        if self.withdrawal.status == "requested":
+            return "sending"
+        return "failed" if self.withdrawal.status == "failed" else "sent"
+
+
+def view(conversion: Conversion) -> dict[str, Any]:
+    return {
+        "id": conversion.id,
+        "user": conversion.user_id,
+        "asset": conversion.asset,
+        "amount": format_amount(conversion.amount, conversion.decimals),
+        "status": conversion.status,
+        "withdrawal": conversion.withdrawal and model.view(conversion.withdrawal),
+        "createdAt": conversion.created_at,
+    }
+
+
+async def get(tx: Tx, conversion_id: str, *, lock: bool = False) -> Conversion:
+    if not (found := await _select(tx, f"WHERE id = $1 {'FOR UPDATE' if lock else ''}", conversion_id)):
+        raise NotFound("not_found", "no conversion has this id")
+    return found[0]
+
+
+async def page(tx: Tx, open_only: bool, after_seq: int, limit: int) -> list[Conversion]:
+    clause = "WHERE seq > $1 AND NOT ($2 AND ending IS NOT NULL) ORDER BY seq LIMIT $3"
+    return await _select(tx, clause, after_seq, open_only, limit)
+
+
+async def reserve(tx: Tx, config: Config, name: str, user: str, symbol: str, amount: str) -> tuple[Conversion, bool]:
+    """The conversion, and whether it is new."""
+    _home(config, symbol)
+    decimals = config.assets[symbol].decimals
+    units = parse_amount(amount, decimals)
+    query = """
+        INSERT INTO conversions (id, user_id, asset, decimals, amount) VALUES ($1, $2, $3, $4, $5)
+        ON CONFLICT (id) DO NOTHING
+    """
+    created = await tx.execute(query, name, user, symbol, decimals, units) == 1
+    conversion = await get(tx, name)
+    if conversion.reserve != Reserve(user_account(user), symbol, units):
+        raise Conflict("id_conflict", f"the id {name} already names a conversion with other content")
+    if created:
+        if not await take_reserve(tx, conversion.reserve):
+            raise Conflict("insufficient_funds", "the free balance does not cover this amount")
+        _announce(tx, conversion)
+    return conversion, created
+
+
+async def send(tx: Tx, config: Config, name: str, to: str, chain_id: int | None) -> tuple[Conversion, bool]:
+    """Owe the reserved amount to any address. The free balance is not asked again: this money is not in it."""
+    conversion = await get(tx, name, lock=True)
+    symbol, (wallet, home_id) = conversion.asset, _home(config, conversion.asset)
+    chain_id = chain_id or home_id
+    route = None if chain_id == home_id else find_route(config, symbol, chain_id).bridge
+    terms = (wallet.name, symbol, conversion.decimals, parse_recipient(config, wallet, to), conversion.amount)
+    debit, user = conversion.reserve.account, conversion.user_id
+    payout = NewPayout(mint_id("conversion", name), *terms, "withdrawal", debit, "shared", user, route)
+    request = store.NewWithdrawal(payout, chain_id, name)
+    if conversion.withdrawal:
+        request.require_same(conversion.withdrawal)
+        return conversion, False
+    _require(conversion, "reserved", "sent")
+    [withdrawal] = await store.create(tx, config, [request])
+    return _announce(tx, conversion._replace(withdrawal=withdrawal)), True
+
+
+async def complete(tx: Tx, name: str) -> Conversion:
+    conversion = await get(tx, name, lock=True)
+    if conversion.ending == "completed":
+        return conversion
+    _require(conversion, "sent", "completed")
+    return await _end(tx, conversion, "completed")
+
+
+async def cancel(tx: Tx, name: str) -> Conversion:
+    """Free the reserve, if nothing has been signed that could still spend it."""
+    conversion = await get(tx, name, lock=True)
+    if conversion.ending == "cancelled":
+        return conversion
+    if conversion.withdrawal and (payout := await payouts.get(tx, conversion.withdrawal.payout.id, lock=True)):
+        if payout.status in ("sending", "paid") or payout.needs_review:
+            raise Conflict("already_sent", "the conversion's withdrawal may have left, so it cannot be cancelled")
+        if payout.status in ("held", "queued"):
+            await payouts.change(tx, [(payout, payout._replace(status="cancelled", reason="its conversion was cancelled"))])
+    await free_reserves(tx, [conversion.reserve])
+    return await _end(tx, await get(tx, name), "cancelled")
+
+
+def _home(config: Config, symbol: str) -> tuple[Wallet, int]:
+    wallet = wallet_of(config, symbol)
+    if not isinstance(wallet.network, EvmNetwork):
+        raise Invalid("unknown_route", f"{symbol} is on no EVM chain, and cannot be converted")
+    return wallet, wallet.network.chain_id
+
+
+def _require(conversion: Conversion, status: Status, goal: str) -> None:
+    if conversion.status != status:
+        raise Conflict("wrong_status", f"a conversion that is {conversion.status} cannot be {goal}")
+
+
+async def _end(tx: Tx, conversion: Conversion, ending: Ending) -> Conversion:
+    await tx.execute("UPDATE conversions SET ending = $2 WHERE id = $1", conversion.id, ending)
+    return _announce(tx, conversion._replace(ending=ending))
+
+
+def _announce(tx: Tx, conversion: Conversion) -> Conversion:
+    tx.emit(f"conversion.{conversion.status}", f"conversion:{conversion.id}", view(conversion))
+    return conversion
+
+
+async def _select(tx: Tx, clause: str, *args: object) -> list[Conversion]:
+    rows = await tx.fetch(f"SELECT {', '.join(Conversion._fields[:-1])} FROM conversions {clause}", *args)
+    withdrawals = await store.select(tx, "WHERE w.conversion_id = ANY($1)", [row["id"] for row in rows])
+    sent = {withdrawal.conversion_id: withdrawal for withdrawal in withdrawals}
+    return [Conversion._make((*row, sent.get(row["id"]))) for row in rows]

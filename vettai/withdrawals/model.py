@@ -1,0 +1,103 @@
+"""A withdrawal, and the pure rules about it."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+from vettai.errors import Conflict, Unavailable
+from vettai.money import format_amount
+from vettai.payouts.model import Payout
+from vettai.settings.withdrawals import USD_DECIMALS
+
+Status = Literal["requested", "sent", "partially_delivered", "delivered", "failed"]
+
+
+class Delivery(NamedTuple):
+    """The columns of `withdrawals` that say how far the bridge has got."""
+
+    watched: bool
+    absent_block: int | None = None
+    arrival_hash: str | None = None
+    arrival_block: int | None = None
+    arrival_index: int | None = None
+    connector: str | None = None
+    delivered: int | None = None
+    pending: int = 0
+    anomaly: str | None = None
+
+
+class Withdrawal(NamedTuple):
+    payout: Payout
+    chain_id: int
+    conversion_id: str | None
+    delivery: Delivery
+
+    @property
+    def message_id(self) -> str | None:
+        return (self.payout.facts or {}).get("message_id")
+
+    @property
+    def delivered(self) -> int | None:
+        if self.payout.route is None and self.payout.status == "paid":
+            return self.payout.amount
+        return self.delivery.delivered
+
+    @property
+    def status(self) -> Status:
+        if self.payout.status != "paid":
+            return "failed" if self.payout.status in ("failed", "cancelled") else "requested"
+        if self.delivered is None:
+            return "sent"
+        return "delivered" if self.delivered >= self.payout.amount else "partially_delivered"
+
+
+def view(withdrawal: Withdrawal) -> dict[str, Any]:
+    """It leaves out the payout's `reason`, which can tell of the treasury's balances and nodes."""
+    payout, delivered = withdrawal.payout, withdrawal.delivered
+    return {
+        "id": payout.id,
+        "user": payout.user_id,
+        "asset": payout.asset,
+        "amount": format_amount(payout.amount, payout.decimals),
+        "chainId": withdrawal.chain_id,
+        "to": payout.recipient,
+        "status": withdrawal.status,
+        "needsReview": payout.needs_review or withdrawal.delivery.anomaly is not None,
+        "txHash": payout.tx_hash,
+        "messageId": withdrawal.message_id,
+        "deliveredAmount": None if delivered is None else format_amount(delivered, payout.decimals),
+        "deliveryTxHash": withdrawal.delivery.arrival_hash,
+        "conversionId": withdrawal.conversion_id,
+        "createdAt": payout.created_at,
+    }
+
+
+def amount_range(decimals: int, price: int | None, usd_range: tuple[int, int]) -> tuple[int, int]:
+    """The least and the most base units that the dollar limits allow.
+
+    The maximum is all that bounds the harm of one request, so without a price nothing is allowed.
+    """
+    if price is None:
+        raise Unavailable("no_price", "the asset has no fresh price just now; try again later")
+    least, most = (usd * 10**decimals for usd in usd_range)
+    return max(-(-least // price), 1), most // price
+
+
+def check_value(amount: int, decimals: int, price: int | None, usd_range: tuple[int, int]) -> None:
+    least, most = amount_range(decimals, price, usd_range)
+    least_usd, most_usd = (format_amount(usd, USD_DECIMALS) for usd in usd_range)
+    if amount < least:
+        raise Conflict("below_minimum", f"a withdrawal must be worth at least {least_usd} USD")
+    if amount > most:
+        raise Conflict("above_maximum", f"a withdrawal may be worth at most {most_usd} USD")
+
+
+def still_pending(pendings: Sequence[int], owed: int) -> list[int]:
+    """What is left of each pending amount, oldest first, while the vault owes `owed` in all.
+
+    The vault does not say which message a release is for, so releases count for the oldest.
+    """
+    left = []
+    for pending in reversed(pendings):
+        left.append(min(pending, owed))
+        owed -= left[-1]
+    return left[::-1]

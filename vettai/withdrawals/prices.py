@@ -1,0 +1,48 @@
+"""Dollar prices: fixed in the config, or read from a Chainlink feed. A stale one is no price."""
+
+from collections.abc import Mapping
+
+from vettai.chains.evm import abi, reads
+from vettai.chains.rpc import Node, NodeUnavailable, reads_answers, results
+from vettai.config import Config
+from vettai.db import Database, Tx, columns
+from vettai.money import UNITS_MAX, format_amount, parse_amount
+from vettai.settings.withdrawals import USD_DECIMALS, PriceSettings
+
+_STORE = """
+    INSERT INTO prices SELECT asset, usd, least(to_timestamp(at), now()) + make_interval(secs => seconds)
+    FROM unnest($1::text[], $2::text[], $3::float8[], $4::float8[]) p (asset, usd, at, seconds) ORDER BY asset
+    ON CONFLICT (asset) DO UPDATE SET usd = excluded.usd, fresh_until = excluded.fresh_until
+"""
+_LAST_SECOND = 2**33
+
+
+async def fresh_prices(tx: Tx, config: Config) -> dict[str, int]:
+    """By asset, what one whole unit is worth. An asset with no fresh price is left out."""
+    texts = {symbol: price.usd for symbol, price in config.prices.items() if price.usd}
+    if feeds := [symbol for symbol in config.prices if symbol not in texts]:
+        rows = await tx.fetch("SELECT asset, usd FROM prices WHERE asset = ANY($1) AND fresh_until > now()", feeds)
+        texts |= {row["asset"]: row["usd"] for row in rows}
+    return {symbol: parse_amount(text, USD_DECIMALS) for symbol, text in texts.items()}
+
+
+async def store_fixed_prices(tx: Tx, config: Config) -> None:
+    """The journal takes its rates from the table, so these go there too, and age if they leave the config."""
+    fixed = [(symbol, p.usd, _LAST_SECOND, p.max_age_seconds) for symbol, p in config.prices.items() if p.usd]
+    await tx.execute(_STORE, *columns(fixed, 4))
+
+
+async def refresh_feed(db: Database, nodes: Mapping[str, Node], symbol: str, price: PriceSettings) -> None:
+    usd, updated_at = await _read_feed(nodes[str(price.network)], str(price.feed))
+    row = (symbol, format_amount(usd, USD_DECIMALS), min(updated_at, _LAST_SECOND), price.max_age_seconds)
+    await db.write(lambda tx: tx.execute(_STORE, *columns([row], 4)))
+
+
+@reads_answers
+async def _read_feed(node: Node, feed: str) -> tuple[int, int]:
+    questions = [reads.view(feed, abi.selector(signature)) for signature in ("decimals()", "latestRoundData()")]
+    decimals, latest = map(abi.unhex, await results(node, questions))
+    usd = int.from_bytes(latest[32:64], signed=True) * 10**USD_DECIMALS // 10 ** decimals[31]
+    if not 0 < usd <= UNITS_MAX:
+        raise NodeUnavailable(f"the feed {feed} gives no positive price")
+    return usd, int.from_bytes(latest[96:128])

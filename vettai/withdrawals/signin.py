@@ -1,0 +1,94 @@
+"""Checks an EIP-4361 message and its signature."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+import coincurve
+from eth_hash.auto import keccak
+
+from vettai.addresses import evm_address, parse_address
+from vettai.chains.evm import abi, reads
+from vettai.chains.rpc import Node, NodeUnavailable, RpcError, reads_answers
+from vettai.config import Config
+from vettai.errors import Invalid, Unauthenticated
+from vettai.settings.chains import EvmNetwork
+
+_IS_VALID = "isValidSignature(bytes32,bytes)"
+# The whole word is compared, since a contract that echoes its input also begins with the selector.
+_VALID = int.from_bytes(abi.selector(_IS_VALID).ljust(32, b"\0"))
+
+
+class Message(NamedTuple):
+    domain: str
+    address: str
+    chain_id: int
+    nonce: str
+    not_before: datetime | None
+    expires_at: datetime | None
+    digest: bytes
+
+
+class SignedIn(NamedTuple):
+    address: str
+    contract_check: bytes | None
+    """For a contract wallet, the call that asks it about its signature."""
+
+
+def parse_message(text: str) -> Message:
+    """Call it in a thread: the first call imports web3, which takes half a second."""
+    # The library's other parser takes a third of a second over a long URI, and anyone may send one.
+    from siwe.parsed import RegExpParsedMessage
+
+    try:
+        parsed, raw = RegExpParsedMessage(text), text.encode()
+        start, end = (time and datetime.fromisoformat(time.upper()) for time in (parsed.not_before, parsed.expiration_time))
+        chain_id = int(parsed.chain_id)
+    except ValueError:
+        raise Invalid("invalid_message", "the message is not in the form of EIP-4361") from None
+    digest = keccak(b"\x19Ethereum Signed Message:\n%d%b" % (len(raw), raw))
+    return Message(parsed.domain, parse_address("evm", parsed.address), chain_id, parsed.nonce, start, end, digest)
+
+
+def check_message(message: Message, domain: str, now: datetime) -> None:
+    if message.domain.lower() != domain.lower():
+        raise Unauthenticated("wrong_domain", f"the message must be addressed to {domain}")
+    if message.expires_at and now >= message.expires_at:
+        raise Unauthenticated("message_expired", "the message has expired")
+    if message.not_before and now < message.not_before:
+        raise Unauthenticated("message_early", "the message is not valid yet")
+
+
+async def check_signature(config: Config, nodes: Mapping[str, Node], message: Message, signature: bytes) -> SignedIn:
+    """A key's signature needs no node. A contract's is put to the chain that the message names."""
+    if _signer(message.digest, signature) == message.address:
+        return SignedIn(message.address, None)
+    contract = SignedIn(message.address, abi.encode(_IS_VALID, message.digest, signature))
+    names = {each.chain_id: name for name, each in config.networks.items() if isinstance(each, EvmNetwork)}
+    if message.chain_id in names and await verifies_on(nodes[names[message.chain_id]], contract):
+        return contract
+    raise Unauthenticated("wrong_signature", f"the message was not signed by {message.address}")
+
+
+@reads_answers
+async def verifies_on(node: Node, user: SignedIn) -> bool:
+    """A key owns its address on every chain. A contract's address can be empty, or another's, elsewhere."""
+    if user.contract_check is None:
+        return True
+    [answer] = await node.batch([reads.view(user.address, user.contract_check)])
+    if not isinstance(answer, RpcError):
+        return reads.word(answer) == _VALID
+    if reads.execution_failed(answer):
+        return False
+    raise NodeUnavailable(f"isValidSignature: {answer}")
+
+
+def _signer(digest: bytes, signature: bytes) -> str | None:
+    # Hardware wallets end with 0 or 1, and the others with 27 or 28.
+    if len(signature) != 65 or signature[64] not in (0, 1, 27, 28):
+        return None
+    try:
+        key = coincurve.PublicKey.from_signature_and_message(signature[:64] + bytes([signature[64] % 27]), digest, None)
+    except ValueError:
+        return None
+    return evm_address(keccak(key.format(compressed=False)[1:])[12:])
