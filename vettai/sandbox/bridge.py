@@ -76,7 +76,9 @@ class LocalBridge:
         return int(self.destination.call(self.vault, "pendingUnlocks(address,address)", self.connector, receiver))
 
     def release(self, receiver: str) -> None:
-        self.destination.send(self.vault, "unlockPendingFor(address,address)", receiver, self.connector, sender=_RELAYER)
+        self.destination.send(
+            self.vault, "unlockPendingFor(address,address)", receiver, self.connector, sender=_RELAYER
+        )
 
     @contextmanager
     def relaying(self) -> Iterator[None]:

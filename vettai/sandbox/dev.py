@@ -24,7 +24,7 @@ def run_dev(directory: Path, port: int, nimiq_block_seconds: float) -> None:
         url, key, config = f"http://127.0.0.1:{port}", admin_key(stage.cluster.url()), stage.write_config()
         with service_process(config) as service, api_client(url, key) as api:
             wait_until_ready(service, api, list(stage.config["wallets"]))
-            _publish(description, {"api": url, "apiKey": key, "config": str(config)} | _describe(stage, port))
+            _publish(description, {"api": url, "apiKey": key, "config": str(config)} | _describe(stage))
             print(f"The sandbox is ready at {url}; {description} has its key. Ctrl-C stops it.", file=sys.stderr)
             raise Refusal(f"the service stopped with status {service.wait()}")
 
@@ -46,12 +46,16 @@ def _claim(directory: Path) -> Iterator[Path]:
             description.unlink(missing_ok=True)
 
 
-def _describe(stage: Stage, port: int) -> dict[str, Any]:
+def _describe(stage: Stage) -> dict[str, Any]:
     evm = {
         name: {"url": chain.url, "chainId": chain.chain_id, "tokens": stage.tokens[name]}
         for name, chain in (("appchain", stage.appchain), ("base", stage.base))
     }
-    return {"siweDomain": f"127.0.0.1:{port}", "networks": {"nimiq": {"url": stage.nimiq.url}} | evm}
+    return {
+        "siweDomain": stage.config["signin"]["domain"],
+        "networks": {"nimiq": {"url": stage.nimiq.url}} | evm,
+        "bridge": stage.bridge.settings | {"sourceSocket": stage.bridge.source_socket},
+    }
 
 
 def _publish(path: Path, description: dict[str, Any]) -> None:

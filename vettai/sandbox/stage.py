@@ -14,6 +14,7 @@ from vettai.addresses import RailKind
 from vettai.chains.evm.transaction import EvmKey
 from vettai.chains.nimiq.rail import NimiqKey
 from vettai.sandbox.anvil import anvil
+from vettai.sandbox.bridge import LocalBridge
 from vettai.sandbox.evm import EvmChain
 from vettai.sandbox.nimiq import NimiqChain, nimiq_simulator
 from vettai.sandbox.postgres import Cluster, private_cluster
@@ -29,6 +30,7 @@ class Stage:
     nimiq: NimiqChain
     appchain: EvmChain
     base: EvmChain
+    bridge: LocalBridge
     tokens: dict[str, dict[str, str]]
     """By network, then by symbol."""
     config: dict[str, Any]
@@ -56,16 +58,17 @@ def open_stage(directory: Path, port: int, *, nimiq_block_seconds: float = 0.02)
     directory = directory.absolute()
     shutil.rmtree(directory / "sandbox-database", ignore_errors=True)
     with ExitStack() as stack:
-        stage = Stage(
-            directory,
-            stack.enter_context(private_cluster(directory / "sandbox-database")),
-            stack.enter_context(nimiq_simulator(block_seconds=nimiq_block_seconds)),
-            stack.enter_context(anvil(APPCHAIN_ID, block_seconds=_EVM_BLOCK_SECONDS)),
-            stack.enter_context(anvil(BASE_ID, block_seconds=_EVM_BLOCK_SECONDS)),
-            {},
-            {},
-        )
+        cluster = stack.enter_context(private_cluster(directory / "sandbox-database"))
+        nimiq = stack.enter_context(nimiq_simulator(block_seconds=nimiq_block_seconds))
+        appchain = stack.enter_context(anvil(APPCHAIN_ID, block_seconds=_EVM_BLOCK_SECONDS))
+        base = stack.enter_context(anvil(BASE_ID, block_seconds=_EVM_BLOCK_SECONDS))
+        usdc = appchain.deploy("Token", "USDC", 6)
+        bridge = LocalBridge(appchain, usdc, base)
+        tokens = {"appchain": {"USDC": usdc}, "base": {"USDC": bridge.token}}
+        stage = Stage(directory, cluster, nimiq, appchain, base, bridge, tokens, {})
         _fund_treasury(stage, port)
+        _allow_withdrawals(stage, port)
+        stack.enter_context(bridge.relaying())
         yield stage
 
 
@@ -73,8 +76,7 @@ def _fund_treasury(stage: Stage, port: int) -> None:
     hot = new_wallet(stage.directory / "sandbox-hot.key", "evm", "appchain")
     nim = new_wallet(stage.directory / "sandbox-nim.key", "nimiq", "nimiq")
     hot["account"] = stage.appchain.deploy("Account", hot["address"])
-    usdc = stage.appchain.deploy("Token", "USDC", 6)
-    stage.tokens = {"appchain": {"USDC": usdc}, "base": {"USDC": stage.base.deploy("Token", "USDC", 6)}}
+    usdc = stage.tokens["appchain"]["USDC"]
     stage.appchain.fund(hot["address"], 100 * 10**18)
     stage.appchain.fund(hot["account"], 1000 * 10**18)
     stage.appchain.send(usdc, "mint(address,uint256)", hot["account"], 10_000_000 * 10**6)
@@ -96,4 +98,17 @@ def _fund_treasury(stage: Stage, port: int) -> None:
             "DIAMOND": {"decimals": 0},
             "CLIP": {"decimals": 0},
         },
+    }
+
+
+def _allow_withdrawals(stage: Stage, port: int) -> None:
+    routes = [
+        {"asset": "USDC", "network": "appchain"},
+        {"asset": "USDC", "network": "base", "bridge": stage.bridge.settings},
+    ]
+    stage.config |= {
+        # Every client of a sandbox has the same address.
+        "signin": {"domain": f"127.0.0.1:{port}", "requests_per_minute": 6000},
+        "prices": {"USDC": {"usd": "1"}, "ETH": {"usd": "2000"}},
+        "withdrawals": {"routes": routes},
     }

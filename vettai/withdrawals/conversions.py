@@ -123,7 +123,9 @@ async def cancel(tx: Tx, name: str) -> Conversion:
         if payout.status in ("sending", "paid") or payout.needs_review:
             raise Conflict("already_sent", "the conversion's withdrawal may have left, so it cannot be cancelled")
         if payout.status in ("held", "queued"):
-            await payouts.change(tx, [(payout, payout._replace(status="cancelled", reason="its conversion was cancelled"))])
+            await payouts.change(
+                tx, [(payout, payout._replace(status="cancelled", reason="its conversion was cancelled"))]
+            )
     await free_reserves(tx, [conversion.reserve])
     return await _end(tx, await get(tx, name), "cancelled")
 

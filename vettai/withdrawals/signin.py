@@ -42,7 +42,9 @@ def parse_message(text: str) -> Message:
 
     try:
         parsed, raw = RegExpParsedMessage(text), text.encode()
-        start, end = (time and datetime.fromisoformat(time.upper()) for time in (parsed.not_before, parsed.expiration_time))
+        start, end = (
+            time and datetime.fromisoformat(time.upper()) for time in (parsed.not_before, parsed.expiration_time)
+        )
         chain_id = int(parsed.chain_id)
     except ValueError:
         raise Invalid("invalid_message", "the message is not in the form of EIP-4361") from None

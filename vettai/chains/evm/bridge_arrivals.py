@@ -63,7 +63,9 @@ class Destination:
     async def position(self) -> Position:
         head = await reads.read_block(self._node, "latest")
         final = await reads.read_final(self._node, self._network, head)
-        return Position(max(quantity(head["number"]), quantity(final["number"])), quantity(final["number"]), final["hash"])
+        return Position(
+            max(quantity(head["number"]), quantity(final["number"])), quantity(final["number"]), final["hash"]
+        )
 
     async def executed(self, position: Position, awaited: Sequence[Awaited]) -> list[int | None]:
         """Whether each message has run by the head, or none where the node would not say."""
@@ -77,7 +79,9 @@ class Destination:
 
     @reads_answers
     async def _ask(self, calls: Sequence[Call]) -> list[int | None]:
-        return [None if isinstance(answer, RpcError) else reads.word(answer) for answer in await self._node.batch(calls)]
+        return [
+            None if isinstance(answer, RpcError) else reads.word(answer) for answer in await self._node.batch(calls)
+        ]
 
     @reads_answers
     async def arrivals(self, position: Position, executed: Sequence[Awaited]) -> dict[str, Arrival]:
