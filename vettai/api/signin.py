@@ -49,7 +49,7 @@ routers = [anyone, users]
 
 
 class SigninRequest(Body):
-    message: Annotated[str, StringConstraints(max_length=4096)] = Field(description="In the form of EIP-4361")
+    message: Annotated[str, StringConstraints(max_length=1024)] = Field(description="In the form of EIP-4361")
     signature: Annotated[str, StringConstraints(max_length=16_384, pattern=r"^(0x)?([0-9a-fA-F]{2})*$")]
 
 
@@ -81,7 +81,8 @@ async def get_nonce(request: Request, services: Use) -> Json:
 async def sign_in(body: SigninRequest, request: Request, services: Use) -> Json:
     """Exchange a signed message for a token that reaches that one user's withdrawals."""
     settings = _admit(request, services)
-    message, now = await trio.to_thread.run_sync(signin.parse_message, body.message), services.db.clock()
+    message = await trio.to_thread.run_sync(signin.parse_message, body.message, limiter=services.one(_one_parser))
+    now = services.db.clock()
     signin.check_message(message, settings.domain, now)
     signature = bytes.fromhex(body.signature.removeprefix("0x"))
     user = await signin.check_signature(services.config, services.nodes, message, signature)
@@ -97,6 +98,11 @@ async def sign_out(request: Request, services: Use) -> Json:
     """End the token that makes this call."""
     await services.db.write(tokens.revoke_token, digest(bearer_token(request)))
     return Json({"status": "signed_out"})
+
+
+def _one_parser(_services: Services) -> trio.CapacityLimiter:
+    # More threads would parse no faster, and would take more of the interpreter from the payouts.
+    return trio.CapacityLimiter(1)
 
 
 class _Visits:

@@ -16,6 +16,7 @@ def dev(
     directory: Annotated[Path, Parameter(name="--dir")] = Path(".vettai/sandbox"),
     port: int = 8789,
     nimiq_block_seconds: float = 0.02,
+    webhook: str | None = None,
 ) -> None:
     """Run the service on fresh local chains, with play money, until stopped.
 
@@ -27,10 +28,12 @@ def dev(
         The API's port.
     nimiq_block_seconds
         The Nimiq simulator's speed. A real block takes 1, and 60 blocks make a payment final.
+    webhook
+        A URL to send every event to. `sandbox.json` then has the secret that signs them.
     """
     from vettai.sandbox.dev import run_dev
 
-    run_dev(directory, port, nimiq_block_seconds)
+    run_dev(directory, port, nimiq_block_seconds, webhook)
 
 
 def demo() -> int:

@@ -12,19 +12,21 @@ from vettai.errors import Refusal
 from vettai.logs import configure_logs
 from vettai.sandbox.service import admin_key, api_client, service_process, wait_until_ready
 from vettai.sandbox.stage import Stage, open_stage
+from vettai.webhooks.sender import new_secret
 
 
-def run_dev(directory: Path, port: int, nimiq_block_seconds: float) -> None:
+def run_dev(directory: Path, port: int, nimiq_block_seconds: float, webhook: str | None) -> None:
     configure_logs("warning")
     with (
         suppress(KeyboardInterrupt, SystemExit),
         _claim(directory) as description,
         open_stage(directory, port, nimiq_block_seconds=nimiq_block_seconds) as stage,
     ):
+        extras = _send_events_to(stage, webhook) if webhook else {}
         url, key, config = f"http://127.0.0.1:{port}", admin_key(stage.cluster.url()), stage.write_config()
         with service_process(config) as service, api_client(url, key) as api:
             wait_until_ready(service, api, list(stage.config["wallets"]))
-            _publish(description, {"api": url, "apiKey": key, "config": str(config)} | _describe(stage))
+            _publish(description, {"api": url, "apiKey": key, "config": str(config)} | _describe(stage) | extras)
             print(f"The sandbox is ready at {url}; {description} has its key. Ctrl-C stops it.", file=sys.stderr)
             raise Refusal(f"the service stopped with status {service.wait()}")
 
@@ -44,6 +46,14 @@ def _claim(directory: Path) -> Iterator[Path]:
             yield description
         finally:
             description.unlink(missing_ok=True)
+
+
+def _send_events_to(stage: Stage, url: str) -> dict[str, str]:
+    secret, path = new_secret(), stage.directory / "sandbox-webhook.secret"
+    path.touch(mode=0o600)
+    path.write_text(secret)
+    stage.config["webhooks"] = {"backend": {"url": url, "secret_file": str(path)}}
+    return {"webhookSecret": secret}
 
 
 def _describe(stage: Stage) -> dict[str, Any]:

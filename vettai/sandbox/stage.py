@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,15 +53,17 @@ def new_wallet(path: Path, kind: RailKind, network: str) -> dict[str, Any]:
 
 
 @contextmanager
-def open_stage(directory: Path, port: int, *, nimiq_block_seconds: float = 0.02) -> Iterator[Stage]:
+def open_stage(
+    directory: Path, port: int, *, nimiq_block_seconds: float = 0.02, anvil_args: Sequence[str] = ()
+) -> Iterator[Stage]:
     """The chains start empty each time, so the database does too."""
     directory = directory.absolute()
     shutil.rmtree(directory / "sandbox-database", ignore_errors=True)
     with ExitStack() as stack:
         cluster = stack.enter_context(private_cluster(directory / "sandbox-database"))
         nimiq = stack.enter_context(nimiq_simulator(block_seconds=nimiq_block_seconds))
-        appchain = stack.enter_context(anvil(APPCHAIN_ID, block_seconds=_EVM_BLOCK_SECONDS))
-        base = stack.enter_context(anvil(BASE_ID, block_seconds=_EVM_BLOCK_SECONDS))
+        appchain = stack.enter_context(anvil(APPCHAIN_ID, block_seconds=_EVM_BLOCK_SECONDS, extra_args=anvil_args))
+        base = stack.enter_context(anvil(BASE_ID, block_seconds=_EVM_BLOCK_SECONDS, extra_args=anvil_args))
         usdc = appchain.deploy("Token", "USDC", 6)
         bridge = LocalBridge(appchain, usdc, base)
         tokens = {"appchain": {"USDC": usdc}, "base": {"USDC": bridge.token}}

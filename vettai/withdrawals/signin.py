@@ -36,20 +36,18 @@ class SignedIn(NamedTuple):
 
 
 def parse_message(text: str) -> Message:
-    """Call it in a thread: the first call imports web3, which takes half a second."""
-    # The library's other parser takes a third of a second over a long URI, and anyone may send one.
-    from siwe.parsed import RegExpParsedMessage
+    """Call it in a thread: the first call imports web3, and the grammar is slow over a long line."""
+    from siwe import SiweMessage
 
     try:
-        parsed, raw = RegExpParsedMessage(text), text.encode()
-        start, end = (
-            time and datetime.fromisoformat(time.upper()) for time in (parsed.not_before, parsed.expiration_time)
-        )
-        chain_id = int(parsed.chain_id)
+        parsed, raw = SiweMessage.from_message(text), text.encode()
+        times = (parsed.not_before, parsed.expiration_time)
+        start, end = (datetime.fromisoformat(time) if time else None for time in times)
     except ValueError:
         raise Invalid("invalid_message", "the message is not in the form of EIP-4361") from None
     digest = keccak(b"\x19Ethereum Signed Message:\n%d%b" % (len(raw), raw))
-    return Message(parsed.domain, parse_address("evm", parsed.address), chain_id, parsed.nonce, start, end, digest)
+    address = parse_address("evm", parsed.address)
+    return Message(parsed.domain, address, parsed.chain_id, parsed.nonce, start, end, digest)
 
 
 def check_message(message: Message, domain: str, now: datetime) -> None:

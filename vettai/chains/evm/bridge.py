@@ -44,7 +44,7 @@ class _Claim(NamedTuple):
 
 
 class Bridge:
-    """What it remembers only spares gas: the chain refuses a payout past the limit, which is then queued again."""
+    """It remembers what is in flight, so as not to send past the limit. Losing that costs a revert at worst."""
 
     def __init__(self, wallet: Wallet, nodes: Mapping[str, Node]) -> None:
         self._wallet = wallet
@@ -108,10 +108,7 @@ class Bridge:
         raise NodeUnavailable(f"networks.{network} does not answer")
 
     def judge(self, payment: Payment, receipt: Json) -> Verdict:
-        """What a final receipt proves. The verdict's facts join the payout's."""
-        if not proof.succeeded(receipt):
-            # Strangers share the limit and the relay fee floats, so the next simulation decides whose fault it was.
-            return Verdict(Outcome.EXPIRED, "the transaction reverted")
+        """What a final, successful receipt proves. The verdict's facts join the payout's."""
         route, logs = cast(Facts, payment.route), receipt["logs"]
         connector, holding = route["connector"].lower(), self._wallet.funds[payment.asset]
         owed = (connector, holding.address.lower(), payment.recipient.lower(), payment.amount)
