@@ -3,7 +3,7 @@
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench constraints programs
+.PHONY: demo test lint bench binary constraints programs
 # Two installations into one environment must not overlap.
 .NOTPARALLEL:
 
@@ -21,6 +21,9 @@ lint: .venv/.dev
 
 bench: programs
 	$(BIN)/python -m bench
+
+binary: .venv/.pex
+	sh scripts/build_binary.sh $(BIN)/python
 
 # Pins what is installed now. Unlike `pip freeze`, `pip list` never records where a package came from.
 constraints:
@@ -42,3 +45,7 @@ $(BIN)/pip:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) -e '.[dev]'
 	@touch $@ .venv/.runtime
+
+.venv/.pex: constraints.txt | $(BIN)/pip
+	$(INSTALL) pex==2.105.2
+	@touch $@

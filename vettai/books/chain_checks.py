@@ -159,7 +159,7 @@ class WalletCheck:
             later[credit, asset] -= amount
         booked = await booked_holdings(tx, wallet.holdings)
         query = "SELECT number, coin_extra FROM slots WHERE wallet = $1 AND live AND number < $2"
-        coin_extra = {number: extra for number, extra in await tx.fetch(query, wallet.name, nonce)}
+        coin_extra = {row["number"]: row["coin_extra"] for row in await tx.fetch(query, wallet.name, nonce)}
         query = "SELECT sum(amount) FROM payouts WHERE debit LIKE 'wallet:%' AND debit = ANY($1) AND status = 'sending'"
         return _Snapshot(
             {held: amount - later[held.account, held.asset] for held, amount in booked.items()},

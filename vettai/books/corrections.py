@@ -72,7 +72,7 @@ async def _move(tx: Tx, kind: str, ref: str, debit: str, credit: str, asset: str
         SELECT account, total FROM balances JOIN assets ON symbol = asset
         WHERE asset = $1 AND account = ANY($2) AND (chain IS NOT NULL OR account = $3)
     """
-    totals = {account: total for account, total in await tx.fetch(query, asset, [debit, credit], UNEXPLAINED)}
+    totals = {row["account"]: row["total"] for row in await tx.fetch(query, asset, [debit, credit], UNEXPLAINED)}
     if (debit == UNEXPLAINED and totals[debit] < 0) or (credit == UNEXPLAINED and totals[credit] > 0):
         raise Conflict("more_than_unexplained", "a correction may only bring the unexplained balance toward zero")
     if debit == HOUSE and _USER.fullmatch(credit) and totals.get(HOUSE, 0) < 0:

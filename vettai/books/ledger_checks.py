@@ -32,10 +32,10 @@ _MISMATCHES = """
 """
 # Whatever is neither the operator's nor a place where money is kept belongs to somebody else.
 _OWED = """
-    SELECT asset, sum(total) FROM balances JOIN assets ON symbol = asset
+    SELECT asset, sum(total) AS amount FROM balances JOIN assets ON symbol = asset
     WHERE chain IS NOT NULL AND total > 0 AND account NOT LIKE 'wallet:%' AND account <> ALL($1) GROUP BY asset
 """
-_FUNDS = "SELECT asset, -sum(total) FROM balances WHERE account = ANY($1) GROUP BY asset"
+_FUNDS = "SELECT asset, -sum(total) AS amount FROM balances WHERE account = ANY($1) GROUP BY asset"
 
 
 class Standing(NamedTuple):
@@ -64,8 +64,8 @@ async def check_ledger(tx: Tx, wallet_accounts: list[str]) -> tuple[list[Differe
         what = "left a wallet for no known reason" if total < 0 else "was written off and has since been explained"
         message = f"{format_amount(abs(total), decimals.get(asset, 0))} {asset} {what}"
         differences.append(Difference("unexplained", asset, message))
-    funds = Counter[str]({asset: amount for asset, amount in await tx.fetch(_FUNDS, wallet_accounts)})
-    owed = {asset: amount for asset, amount in await tx.fetch(_OWED, [HOUSE, UNEXPLAINED, "renaming"])}
+    funds = Counter[str]({row["asset"]: row["amount"] for row in await tx.fetch(_FUNDS, wallet_accounts)})
+    owed = {row["asset"]: row["amount"] for row in await tx.fetch(_OWED, [HOUSE, UNEXPLAINED, "renaming"])}
     return differences, Standing(funds, owed, decimals)
 
 
