@@ -1,0 +1,115 @@
+import csv
+import io
+import json
+import re
+from datetime import UTC, datetime
+
+import httpx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.books.tools import give, vettai
+from tests.world import evm_recipient
+from vettai.books import exports
+from vettai.books.periods import parse_period
+from vettai.books.sheets import as_text
+from vettai.errors import Invalid, Unavailable
+
+DATED = """
+    INSERT INTO journal (at, kind, ref, debit, credit, asset, amount, from_reserve)
+    SELECT $1, 'test', $2 || n, $3, $4, 'GOLD', $5, false FROM generate_series(1, $6) n
+"""
+
+
+@pytest.fixture
+def ledger(world):
+    world.config["assets"]["GOLD"] = {"decimals": 2}
+    return world
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"), newline="")))
+
+
+async def book(api, at, debit, credit, units, count=1):
+    await api.sql(DATED, datetime.fromisoformat(at).replace(tzinfo=UTC), f"{at}/{credit}/", debit, credit, units, count)
+
+
+async def test_a_month_has_each_of_its_entries_once_and_its_statement_joins_the_next(ledger):
+    async with ledger.serve() as api:
+        await book(api, "2026-11-30T23:59:59.999999", "house", "user:ann", 1000)
+        await book(api, "2026-12-01", "house", "user:bob", 1, 2500)
+        await book(api, "2027-01-01", "house", "user:cy", 5, 4500)
+        await book(api, "2026-12-31T23:59:59.999999", "user:ann", "house", 250)
+        answer = await api.get("/v1/exports/journal", params={"month": "2026-12"})
+        assert [int(row["id"]) for row in rows_of(answer.text)] == [*range(2, 2502), 7002]
+        config = ledger.write_config()
+        done = await vettai("export", "journal", "--since", "2026-12-01", "--before", "2027-01-01", "--config", config)
+        assert done.stdout == answer.text
+
+        done = await vettai("statement", "--month", "2026-12", "--config", config)
+        december = rows_of(done.stdout)
+        assert [list(row.values()) for row in december] == [
+            ["house", "GOLD", "-10", "25", "2.5", "-32.5"],
+            ["user:ann", "GOLD", "10", "2.5", "0", "7.5"],
+            ["user:bob", "GOLD", "0", "0", "25", "25"],
+        ]
+        january = rows_of((await api.get("/v1/exports/statement?month=2027-01&summary=true")).text)
+        assert [(row["account"], row["opening"], row["closing"]) for row in january] == [
+            ("house", "-32.5", "-257.5"),
+            ("users", "32.5", "257.5"),
+        ]
+        assert rows_of((await api.get("/v1/exports/journal?month=2020-01")).text) == []
+        assert (await api.get("/v1/exports/journal?month=2020-13")).status_code == 422
+
+
+async def test_users_text_stays_text_in_csv_and_is_exact_in_json_lines(world):
+    world.evm()
+    users = {"=1+1": "'=1+1", " @x": "' @x", "007": "'007", "a;=b": "a;'=b", 'வேட்டை,"\n': 'வேட்டை,"\n'}
+    async with world.serve() as api:
+        for user in users:
+            await give(api, user, "USDC", 1, f"ref{user}")
+        sheet = rows_of((await api.get("/v1/exports/journal")).text)
+        assert [row["user"] for row in sheet if row["kind"] == "credit"] == list(users.values())
+        lines = map(json.loads, (await api.get("/v1/exports/journal?format=jsonl")).text.splitlines())
+        assert [(line["user"], line["amount"]) for line in lines if line["user"]] == [(u, "0.000001") for u in users]
+
+        to = await api.pay("-1", "USDC", "1.5", evm_recipient())
+        paid = await api.until("-1", "paid")
+        [row] = rows_of((await api.get("/v1/exports/payouts")).text)
+        assert (row["id"], row["to"], row["amount"], row["txHash"]) == ("'-1", to, "1.5", paid["txHash"])
+
+
+async def test_an_export_that_breaks_off_does_not_look_complete(ledger, monkeypatch):
+    fetch = exports._Pages._fetch
+
+    async def fail_after_a_page(pages, tx, query):
+        if pages._first > 1:
+            raise Unavailable("database_unavailable", "gone")
+        return await fetch(pages, tx, query)
+
+    monkeypatch.setattr(exports._Pages, "_fetch", fail_after_a_page)
+    async with ledger.serve() as api:
+        await book(api, "2026-12-01", "house", "user:bob", 1, 2500)
+        with pytest.raises(httpx.RemoteProtocolError):
+            await api.get("/v1/exports/journal")
+        await api.ready()
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.text(alphabet="=+-@' \t\r\n;,\"0a\uff1d"))
+def test_no_part_of_a_cell_starts_a_formula_and_nothing_is_lost(text):
+    cell = as_text(text)
+    assert cell.replace("'", "") == text.replace("'", "")
+    assert not any(part.lstrip(' "').startswith(tuple("=+-@\uff1d")) for part in re.split("[;\t\r\n]", cell))
+
+
+@settings(derandomize=True, max_examples=200)
+@given(st.none() | st.text("0129-"), *[st.none() | st.text() | st.datetimes().map(lambda at: f"{at}+23:00")] * 2)
+def test_a_period_runs_forward_or_is_refused(month, since, before):
+    try:
+        period = parse_period(month, since, before)
+    except Invalid:
+        return
+    assert period.since < period.before

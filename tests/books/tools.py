@@ -1,0 +1,25 @@
+import subprocess
+
+import trio
+
+from vettai.ledger.journal import Entry, post
+from vettai.sandbox.service import VETTAI
+
+
+async def vettai(*arguments, **options):
+    pipes = {"capture_stdout": True, "capture_stderr": True, "stdin": subprocess.DEVNULL}
+    done = await trio.run_process([*VETTAI, *map(str, arguments)], check=False, **pipes, **options)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return done
+
+
+async def reconcile(api):
+    return await api.create("/v1/reconcile", reason="a test")
+
+
+def named(report):
+    return {(each["check"], each["subject"]) for each in report["differences"]}
+
+
+async def give(api, user, asset, units, ref="gift"):
+    await api.db.write(post, [Entry("credit", ref, "house", f"user:{user}", asset, units, user_id=user)])
