@@ -1,6 +1,7 @@
 """What a caller can learn before it pays: the assets, and a dry run."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Annotated, Any
 
 import trio
@@ -21,6 +22,8 @@ reads, writes = scoped_router("read", "payouts"), scoped_router("write", "payout
 routers = [reads, writes]
 
 Text = Annotated[str, StringConstraints(max_length=1000)]
+
+_content = attrgetter("asset", "recipient", "amount", "budget", "ip_hash")
 
 
 class AssetView(View):
@@ -93,7 +96,7 @@ async def check_batch(body: CheckRequest, services: Use) -> Json:
     existing = []
     for position, new in parsed.items():
         first = firsts.setdefault(new.id, new)
-        if (first.asset, first.recipient, first.amount) != (new.asset, new.recipient, new.amount):
+        if _content(first) != _content(new):
             detail = f"the id {new.id} already names a payout with other content"
             faults.append({"position": position, "code": "id_conflict", "detail": detail})
         elif isinstance(first, Payout):

@@ -1,7 +1,234 @@
-"""Commands of operate."""
+"""The operator's commands. They call the service at VETTAI_URL with VETTAI_API_KEY, and never touch the database."""
 
-from cyclopts import App
+import json
+import secrets
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import App, Parameter
+
+from vettai.cli import operate_views as views
+from vettai.cli import setup
+from vettai.cli.terminal import say, warn
+
+if TYPE_CHECKING:
+    from vettai.client import Client
+
+Reason = Annotated[str, Parameter(help="Why, for the audit log.")]
+AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the service's answer as JSON.")]
+PayoutId = Annotated[str, Parameter(name="ID", help="The payout's id.")]
+WalletName = Annotated[str, Parameter(help="The wallet's name in the config.")]
+
+payout = App(name="payout", help="Show, approve, cancel, retry or resolve a payout.")
+wallet = App(name="wallet", help="Make a key; pause, resume, sweep, evacuate or rotate a wallet.")
+webhooks = App(name="webhooks", help="Make a signing secret, see each endpoint's state, or replay events.")
+wallet.command(setup.new)
 
 
 def register(app: App) -> None:
-    pass
+    for command in (status, payout, wallet, webhooks, audit):
+        app.command(command)
+
+
+def status(*, as_json: AsJson = False) -> None:
+    """Show alerts, counts of payouts, wallets and actors."""
+    _show("/v1/status", views.status, as_json)
+
+
+def audit(*, subject: str | None = None, as_json: AsJson = False) -> None:
+    """List who did what by hand and why, oldest first.
+
+    Parameters
+    ----------
+    subject
+        Only those about one thing, such as `payout:ID` or `wallet:NAME`.
+    """
+    records, cursor = [], ""
+    with _client() as client:
+        while cursor is not None:
+            page = client.get("/v1/audit", subject=subject, cursor=cursor, limit=1000)
+            records += page["records"]
+            cursor = page["nextCursor"]
+    (_print_json if as_json else views.audit)(records)
+
+
+@payout.command
+def show(payout_id: PayoutId, *, as_json: AsJson = False) -> None:
+    """Show a payout's whole history: status changes, signed attempts, postings and admin calls."""
+    _show(_path("payouts", payout_id, "history"), views.history, as_json)
+
+
+@payout.command(name="list")
+def list_payouts(
+    *,
+    status: Literal["held", "queued", "sending", "paid", "failed", "cancelled"] | None = None,
+    needs_review: Annotated[bool, Parameter(negative="")] = False,
+    limit: int = 100,
+    as_json: AsJson = False,
+) -> None:
+    """List payouts, oldest first."""
+    _show("/v1/payouts", views.page, as_json, status=status, needsReview=needs_review, limit=limit)
+
+
+@payout.command
+def approve(payout_id: PayoutId, *, reason: Reason) -> None:
+    """Approve a held payout. It stays held if a cap or the outflow limit also holds it."""
+    views.payouts([_act("payouts", payout_id, "approve", reason=reason)])
+
+
+@payout.command
+def cancel(payout_id: PayoutId, *, reason: Reason, wait_seconds: float = 1800) -> int:
+    """Cancel a payout. Exit 0 if it is cancelled, 1 if it is not, and 3 if that is not known yet.
+
+    Parameters
+    ----------
+    wait_seconds
+        A signed EVM payout is raced by a no-op. How long to wait for the chain to say which won.
+    """
+    outcome = _act("payouts", payout_id, "cancel", reason=reason)["status"]
+    if outcome == "sending":
+        warn("It is signed, so a no-op is racing it. The race goes on if you stop this with Ctrl-C.")
+        with _client() as client:
+            outcome = client.wait(payout_id, wait_seconds).status
+    _show(_path("payouts", payout_id), lambda shown: views.payouts([shown]))
+    verdict, exit_status = {
+        "cancelled": ("Cancelled: nothing was paid.", 0),
+        "failed": ("It failed first: nothing was paid.", 1),
+        "paid": ("Too late: the payment won.", 1),
+    }.get(outcome, ("It is not decided yet, and may still be paid.", 3))
+    say(verdict)
+    return exit_status
+
+
+@payout.command
+def retry(payout_id: PayoutId, *, reason: Reason) -> None:
+    """Try a failed payout again, under the same id."""
+    views.payouts([_act("payouts", payout_id, "retry", reason=reason)])
+
+
+@payout.command
+def resolve(payout_id: PayoutId, resolution: Literal["paid", "unpaid"], *, reason: Reason) -> None:
+    """End a review.
+
+    Parameters
+    ----------
+    resolution
+        Whether the transaction that `vettai payout show` names was this payout's payment.
+    """
+    views.payouts([_act("payouts", payout_id, "resolve", reason=reason, resolution=resolution)])
+
+
+@wallet.command
+def pause(name: WalletName, *, reason: Reason) -> None:
+    """Sign no new payout. What is already signed still goes out."""
+    views.wallets([_act("wallets", name, "pause", reason=reason)])
+
+
+@wallet.command
+def resume(name: WalletName, *, reason: Reason) -> None:
+    """Lift a pause. The wallet pauses again if the cause remains."""
+    views.wallets([_act("wallets", name, "resume", reason=reason)])
+
+
+@wallet.command
+def sweep(
+    name: WalletName,
+    asset: str,
+    amount: str | None = None,
+    *,
+    reason: Reason,
+    sweep_id: Annotated[str | None, Parameter(name="--id")] = None,
+) -> None:
+    """Send spare funds to the wallet's `cold_address`. What is owed stays.
+
+    Parameters
+    ----------
+    asset
+        The asset to send.
+    amount
+        In whole units. Left out, all that is spare.
+    sweep_id
+        With the same id, running this again sweeps once. Left out, a new one.
+    """
+    body = {"id": sweep_id or secrets.token_hex(8), "asset": asset, "amount": amount, "reason": reason}
+    with _client() as client:
+        views.payouts([client.post(_path("wallets", name, "sweep"), body, idempotent=True)])
+
+
+@wallet.command
+def evacuate(name: WalletName, *, to: str | None = None, reason: Reason) -> None:
+    """Empty a paused wallet, as after a leak of its key.
+
+    Parameters
+    ----------
+    to
+        Another wallet in the config. Left out, this one's `cold_address`.
+    """
+    views.payouts(_act("wallets", name, "evacuate", reason=reason, to=to)["payouts"])
+
+
+@wallet.command
+def rotate(name: WalletName, *, to: str, reason: Reason) -> None:
+    """Retire a paused wallet. Its unsigned payouts follow, and what it has signed stays watched.
+
+    Parameters
+    ----------
+    to
+        The wallet in the config that takes its place.
+    """
+    _act("wallets", name, "rotate", reason=reason, to=to)
+    say(f"The unsigned payouts of {name} now go to {to}. Keep {name} in the config until all it signed has ended.")
+
+
+@webhooks.command
+def secret() -> None:
+    """Print a new signing secret, for the service and the endpoint to share."""
+    from vettai.webhooks.sender import new_secret
+
+    print(new_secret())
+
+
+@webhooks.command(name="list")
+def list_webhooks(*, as_json: AsJson = False) -> None:
+    """Show how far each endpoint has got, and why it fails."""
+    _show("/v1/webhooks", lambda answer: views.webhooks(answer["webhooks"]), as_json)
+
+
+@webhooks.command
+def replay(name: str, *, after: str | None = None, reason: Reason) -> None:
+    """Send at once every event that has failed, those given up on included.
+
+    Parameters
+    ----------
+    name
+        The endpoint's name in the config.
+    after
+        Also send every event after this id again. 0 is the whole feed.
+    """
+    views.webhooks([_act("webhooks", name, "replay", reason=reason, after=after)])
+
+
+def _client() -> "Client":
+    from vettai.client import Client
+
+    return Client()
+
+
+def _path(*parts: str) -> str:
+    from vettai.client.connection import segment
+
+    return "/".join(["/v1", *map(segment, parts)])
+
+
+def _show(path: str, view: Callable[[Any], None], as_json: bool = False, **query: str | int | None) -> None:
+    with _client() as client:
+        (_print_json if as_json else view)(client.get(path, **query))
+
+
+def _act(*path: str, **body: str | None) -> Any:
+    with _client() as client:
+        return client.post(_path(*path), body)
+
+
+def _print_json(answer: object) -> None:
+    print(json.dumps(answer, indent=2))

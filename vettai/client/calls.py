@@ -31,13 +31,12 @@ class Client(Connection):
         return [Payout.from_json(payout) for payout in answer["payouts"]]
 
     def check(self, requests: Sequence[PayoutRequest]) -> Check:
-        """What is wrong with each of any number of payouts. Nothing is stored."""
+        """What is wrong with each of any number of payouts, which have no `budget` or `ip`. Nothing is stored."""
         faults: list[Fault] = []
         existing: list[str] = []
         cursor = ""
         for start in range(0, len(requests), _CHECK_SIZE):
-            # A budget decides when a payout is paid, and is not part of the check.
-            rows = [PayoutRequest(*each[:4]).to_json() for each in requests[start : start + _CHECK_SIZE]]
+            rows = [each.to_json() for each in requests[start : start + _CHECK_SIZE]]
             answer = self.post("/v1/payouts/check/batch", {"payouts": rows}, idempotent=True)
             faults += [Fault(start + each["position"], each["code"], each["detail"]) for each in answer["faults"]]
             existing += answer["existing"]

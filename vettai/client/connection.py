@@ -112,7 +112,7 @@ class Connection:
 
 
 def segment(text: str) -> str:
-    """Text as one segment of a path. `..` is a valid id, which must not be read as a step up."""
+    """Text as one segment of a path. Dots are quoted too, so that `..` is no step up."""
     return quote(text, safe="", errors="replace").replace(".", "%2E")
 
 

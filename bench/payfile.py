@@ -1,0 +1,40 @@
+"""`vettai pay` on a large file, while the service is already paying its first rows."""
+
+import os
+import secrets
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench import Figure
+from vettai.addresses import evm_address
+from vettai.sandbox.processes import free_port
+from vettai.sandbox.service import VETTAI, admin_key, api_client, service_process, wait_until_ready
+from vettai.sandbox.stage import open_stage
+
+ROWS = 100_000
+
+
+def run() -> Iterator[Figure]:
+    port = free_port()
+    with tempfile.TemporaryDirectory() as scratch, open_stage(Path(scratch), port) as stage:
+        file = stage.directory / "payouts.csv"
+        rows = (f"row-{number},USDC,{evm_address(secrets.token_bytes(20))},0.25\n" for number in range(ROWS))
+        file.write_text("id,asset,to,amount\n" + "".join(rows))
+        url, key = f"http://127.0.0.1:{port}", admin_key(stage.cluster.url())
+        environment = os.environ | {"VETTAI_URL": url, "VETTAI_API_KEY": key}
+
+        def seconds(*options: str) -> float:
+            start = time.monotonic()
+            subprocess.run([*VETTAI, "pay", file, *options], env=environment, stdout=subprocess.DEVNULL, check=True)
+            return time.monotonic() - start
+
+        with service_process(stage.write_config(), log=subprocess.DEVNULL) as service, api_client(url, key) as api:
+            wait_until_ready(service, api, ["hot"])
+            yield Figure(f"check a file of {ROWS:,} rows", seconds("--dry-run"), "s")
+            yield Figure("check and submit it", seconds("--yes", "--no-wait"), "s", "under 30")
+            counts = api.get("/v1/status").json()["payouts"]
+            if (taken := sum(counts.values()) - counts["needsReview"]) != ROWS:
+                raise RuntimeError(f"the service has {taken} payouts, not {ROWS}")

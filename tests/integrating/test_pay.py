@@ -1,0 +1,99 @@
+import os
+from pathlib import Path
+
+import trio
+
+from tests.integrating.support import vettai
+from tests.world import NIM, USDC, eventually, evm_recipient, nimiq_recipient
+from vettai.sandbox.service import VETTAI
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "payouts.csv"
+
+
+def write(world, rows):
+    path = world.directory / "payouts.csv"
+    path.write_text("\n".join(["id,asset,to,amount", *map(",".join, rows)]))
+    return path
+
+
+async def stored(api):
+    return [payout["id"] for payout in (await api.read("/v1/payouts"))["payouts"]]
+
+
+async def test_the_example_file_is_paid_on_both_rails_and_running_it_again_pays_nobody_twice(world):
+    evm, nimiq = world.evm(), world.nimiq()
+    rows = {line.split(",")[0]: line.split(",")[2] for line in EXAMPLE.read_text().splitlines()}
+    async with world.serve() as api:
+        environment = os.environ | {"VETTAI_URL": str(api.base_url), "VETTAI_API_KEY": api.key}
+        first = await trio.run_process([*VETTAI, "pay", EXAMPLE, "--yes"], env=environment, capture_stdout=True)
+        assert first.stdout.decode().endswith("4 paid\n")
+        again = await vettai(api, "pay", EXAMPLE)
+        assert again.status == 0
+        assert "not paid again: 4" in again.output
+    assert (evm.usdc(rows["may-1"]), nimiq.chain.balance(rows["may-4"])) == (12.5 * USDC, 250 * NIM)
+
+
+async def test_nothing_is_submitted_without_a_yes(world):
+    world.nimiq()
+    file = write(world, [("a", "nim", nimiq_recipient(), "0.1"), ("b", "NIM", nimiq_recipient(), "0.2")])
+    async with world.serve() as api:
+        for answer in ("", "\n", "no\n"):
+            assert (await vettai(api, "pay", file, answer=answer)).status == 1
+        plan = await vettai(api, "pay", file, "--dry-run", "--yes")
+        assert ["NIM", "2", "0.3", "0.2", "10000"] in [line.split() for line in plan.output.splitlines()]
+        assert await stored(api) == []
+        assert (await vettai(api, "pay", file, answer="y\n")).status == 0
+        assert await stored(api) == ["a", "b"]
+
+
+async def test_a_bad_row_past_the_first_batch_stops_the_whole_file_and_every_one_is_named(world):
+    world.nimiq()
+    to = nimiq_recipient()
+    bad = [("old", "NIM", to, "2"), ("x", "NIM", to, '"1,000"'), ("y", "\x1b[2J", to, "1"), ("z", "NIM", "\x1b", "1")]
+    file = write(world, [*((f"p{number}", "NIM", to, "1") for number in range(10_001)), *bad])
+    async with world.serve() as api:
+        await api.pay("old", "NIM", "1", to)
+        ran = await vettai(api, "pay", file, "--yes")
+        assert await stored(api) == ["old"]
+    named = [line.partition(":")[0] for line in ran.output.splitlines() if line.startswith("row ")]
+    assert (ran.status, named) == (1, [f"row {number}" for number in range(10_003, 10_007)])
+    assert "\x1b" not in ran.output
+
+
+async def test_a_failed_payout_is_named_and_is_exit_1(world):
+    evm, refuses = world.evm(), evm_recipient()
+    evm.chain.rpc("anvil_setCode", refuses, "0x60006000fd")
+    file = write(world, [("good", "ETH", evm_recipient(), "1"), ("bad", "ETH", refuses, "1")])
+    async with world.serve() as api:
+        ran = await vettai(api, "pay", file, "--yes")
+    assert ran.status == 1
+    assert ["bad", "failed"] in [line.split()[:2] for line in ran.output.splitlines()]
+    assert "1 paid" in ran.output
+
+
+async def test_a_held_payout_is_not_waited_for_and_is_not_called_paid(world):
+    world.nimiq()
+    world.config["assets"]["NIM"]["approval_above"] = "10"
+    file = write(world, [("small", "NIM", nimiq_recipient(), "1"), ("large", "NIM", nimiq_recipient(), "50")])
+    async with world.serve() as api:
+        ran = await vettai(api, "pay", file, "--yes")
+        assert (ran.status, (await api.payout("small"))["status"]) == (3, "paid")
+        assert ["large", "held"] in [line.split()[:2] for line in ran.output.splitlines()]
+        assert (await vettai(api, "payout", "approve", "large", "--reason", "checked")).status == 0
+        assert (await vettai(api, "pay", file)).status == 0
+
+
+async def test_an_empty_wallet_is_said_to_be_the_cause_of_the_wait(world, monkeypatch):
+    nimiq, remarks = world.nimiq(nim=1), []
+    monkeypatch.setattr("vettai.cli.payfile_progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("vettai.cli.payfile_progress.warn", remarks.append)
+    file = write(world, [("a", "NIM", nimiq_recipient(), "50")])
+
+    async def top_up():
+        await eventually(lambda: "insufficient funds" in str(remarks))
+        nimiq.chain.fund(nimiq.address, 100 * NIM)
+
+    async with world.serve() as api, trio.open_nursery() as nursery:
+        assert (await vettai(api, "pay", file, "--yes", "--no-wait")).output.endswith("1 queued\n")
+        nursery.start_soon(top_up)
+        assert (await vettai(api, "pay", file)).output.endswith("1 paid\n")
