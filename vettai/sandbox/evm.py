@@ -66,6 +66,10 @@ class EvmChain:
             results += [_result(answer) for answer in sorted(response.json(), key=lambda each: each["id"])]
         return results
 
+    def post(self, body: bytes) -> bytes:
+        """The node's answer to a request, errors and all."""
+        return self._http.post(self.url, content=body, headers={"content-type": "application/json"}).content
+
     def call(self, to: str, signature: str, *args: Any, returns: str | Sequence[str] = "uint256") -> Any:
         """Read a contract: one value if `returns` is one type, and a tuple if it is a list of them."""
         data = "0x" + calldata(signature, *args).hex()

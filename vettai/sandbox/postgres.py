@@ -50,6 +50,11 @@ _INSTALLATIONS = (
 class Cluster:
     binaries: Path
     sockets: Path
+    directory: Path
+
+    @property
+    def socket(self) -> Path:
+        return self.sockets / _SOCKET
 
     def url(self, database: str = _NAME) -> str:
         # The port is spelled out because it names the socket, and PGPORT would change the default.
@@ -60,6 +65,13 @@ class Cluster:
         options = [f"--maintenance-db={self.url('postgres')}", f"--template={template or 'template0'}"]
         _run([self.binaries / "createdb", *options, "--", name], env=bare_environment())
         return self.url(name)
+
+    def crash_and_restart(self) -> None:
+        """Stop with no checkpoint, losing whatever was not yet in the log, and recover at the same URL."""
+        server = _Server(self.directory)
+        with _opened(self.directory / "control.lock") as control, _locked(control):
+            server.end(signal.SIGQUIT)
+            server.start_or_adopt()
 
 
 @contextmanager
@@ -78,7 +90,7 @@ def private_cluster(directory: Path) -> Iterator[Cluster]:
                 fcntl.flock(users, fcntl.LOCK_SH)
                 server.create_if_missing(control)
                 server.start_or_adopt()
-                cluster = Cluster(server.binaries, server.sockets.readlink())
+                cluster = Cluster(server.binaries, server.sockets.readlink(), directory.absolute())
             yield cluster
         finally:
             with _locked(control):
@@ -152,13 +164,16 @@ class _Server:
                 self._launch()
                 launched = True
 
-    def stop(self) -> None:
+    def end(self, how: signal.Signals) -> None:
         for _ in self._patiently("stop"):
             if not self._is_running():
                 break
-            # A fast shutdown: it ends open sessions, and writes a checkpoint.
             with suppress(IndexError, ProcessLookupError):
-                os.kill(int(self._pid_lines()[0]), signal.SIGINT)
+                os.kill(int(self._pid_lines()[0]), how)
+
+    def stop(self) -> None:
+        # A fast shutdown: it ends open sessions, and writes a checkpoint.
+        self.end(signal.SIGINT)
         if self._has_sockets():
             shutil.rmtree(self.sockets.readlink())
         self.sockets.unlink(missing_ok=True)

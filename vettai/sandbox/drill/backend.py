@@ -1,0 +1,74 @@
+"""An app's backend: it sends the same request to one process after another until it has an answer."""
+
+import random
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from vettai.sandbox.drill.findings import Findings
+
+Json = dict[str, Any]
+
+_TIMEOUT_SECONDS = 2
+_PATIENCE_SECONDS = 60
+_NOT_NOW = (429, 503)
+
+
+class GaveUp(Exception):
+    """The request was not acknowledged, so it may or may not have taken effect."""
+
+
+class Backend:
+    def __init__(self, ports: Sequence[int], key: str, findings: Findings, over: threading.Event) -> None:
+        self.retries = 0
+        self._ports = ports
+        self._findings = findings
+        self._over = over
+        headers = {"authorization": f"Bearer {key}"}
+        self._http = httpx.Client(headers=headers, timeout=_TIMEOUT_SECONDS, trust_env=False, verify=False)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def post(self, path: str, body: Json | None = None, *, refusable: bool = False, **headers: str) -> Json | None:
+        """The answer, or none for a refusal that the caller expects."""
+        response = self._ask("POST", path, body, headers)
+        if response.status_code == 409 and refusable:
+            return None
+        return self._answer(response)
+
+    def create(self, path: str, body: Json | None = None, **headers: str) -> Json:
+        return self._answer(self._ask("POST", path, body, headers))
+
+    def get(self, path: str) -> Json:
+        return self._answer(self._ask("GET", path, None, {}))
+
+    def _answer(self, response: httpx.Response) -> Json:
+        if not response.is_success:
+            self._complain(response)
+            raise GaveUp
+        answer: Json = response.json()
+        return answer
+
+    def _ask(self, method: str, path: str, body: Json | None, headers: dict[str, str]) -> httpx.Response:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                url = f"http://127.0.0.1:{random.choice(self._ports)}{path}"
+                response = self._http.request(method, url, json=body, headers=headers)
+                if response.status_code == 500:
+                    self._complain(response)
+                elif response.status_code not in _NOT_NOW:
+                    return response
+            self.retries += 1
+            if self._over.wait(0.05):
+                raise GaveUp
+        self._findings.add("unanswered", f"{method} {path} for {_PATIENCE_SECONDS} s")
+        raise GaveUp
+
+    def _complain(self, response: httpx.Response) -> None:
+        self._findings.add("unanswered", f"{response.url.path}: {response.status_code} {response.text[:200]}")

@@ -1,0 +1,42 @@
+"""What a drill measured, as the JSON that `--json` prints."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+from vettai.sandbox.drill.findings import PROMISES, Findings
+from vettai.sandbox.drill.launcher import Recovery
+
+Json = dict[str, Any]
+Span = tuple[float, float]
+
+_MEMORY_PARTS = 10
+
+
+def violations(findings: Findings) -> Json:
+    return {
+        promise: {"count": findings.counts[promise], "examples": findings.examples[promise]}
+        for promise in PROMISES
+        if findings.counts[promise]
+    }
+
+
+def timings(recoveries: Sequence[Recovery], disturbances: Sequence[Span]) -> Json:
+    """Seconds, for all recoveries and for those that no fault got in the way of."""
+    calm = [r for r in recoveries if not any(began < r.ended and r.began < ended for began, ended in disturbances)]
+    return {"all": _spread(recoveries), "calm": _spread(calm)}
+
+
+def memory(megabytes: Sequence[float]) -> list[float]:
+    """The median of each tenth of the run."""
+    size = max(len(megabytes) // _MEMORY_PARTS, 1)
+    return [round(statistics.median(megabytes[n : n + size]), 1) for n in range(0, len(megabytes) - size + 1, size)]
+
+
+def _spread(recoveries: Sequence[Recovery]) -> Json | None:
+    ordered = sorted(recoveries, key=lambda each: each.ended - each.began)
+    seconds = [round(each.ended - each.began, 2) for each in ordered]
+    if not (count := len(seconds)):
+        return None
+    figures = {"median": seconds[count // 2], "p99": seconds[count * 99 // 100], "max": seconds[-1]}
+    return {"count": count, **figures, "slowest": ordered[-1].subject}

@@ -1,0 +1,178 @@
+"""anvil made as strict as a real node. The mempool is ours, and anvil only executes the blocks that we build."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+
+from vettai.addresses import evm_address
+from vettai.sandbox.drill.mempool import Mempool, Pooled, Sender, read_transaction
+from vettai.sandbox.evm import EvmChain
+from vettai.sandbox.jsonrpc import Reply, RpcFault, dispatch, serve
+
+Json = dict[str, Any]
+
+_BLOCK_GAS = 30_000_000
+_AT_A_BLOCK = ("eth_call", "eth_estimateGas", "eth_getBalance", "eth_getCode", "eth_getTransactionCount")
+_BY_HASH = ("eth_getTransactionReceipt", "eth_getTransactionByHash")
+
+
+class StrictNode:
+    """Hold `lock` to change `pool`, or to reach the chain directly.
+
+    - `indexing`: without it, no transaction is found by its hash.
+    - `deceit`: "swallow" answers with a hash and pools nothing, and "complain" pools and answers with an error.
+    """
+
+    url: str
+
+    def __init__(self, chain: EvmChain) -> None:
+        self.chain = chain
+        self.pool = Mempool()
+        self.lock = threading.RLock()
+        self.indexing = True
+        self.deceit: str | None = None
+        self.unmined: dict[str, Pooled] = {}
+        """All that was ever sent for a nonce that is still open. Somebody, somewhere, has kept it."""
+        self._senders: dict[str, Sender] = {}
+        self._recent: deque[list[Pooled]] = deque(maxlen=64)
+
+    def respond(self, body: bytes, lag_blocks: int = 0) -> Reply:
+        """Answer as a replica that is so many blocks behind."""
+        request = orjson.loads(body)
+        calls = request if isinstance(request, list) else [request]
+        with self.lock:
+            head = max(int(self.chain.rpc("eth_blockNumber"), 16) - lag_blocks, 0) if lag_blocks else None
+            asked = [_as_of(call, head) | {"id": n} for n, call in enumerate(calls) if not _is_about_pool(call)]
+            answers = orjson.loads(self.chain.post(orjson.dumps(asked))) if asked else []
+            in_order = iter(sorted(answers, key=lambda answer: answer["id"]))
+
+            def handle(method: str, params: Any) -> Any:
+                if _is_about_pool({"method": method, "params": params}):
+                    return self._ask_pool(method, params, head)
+                return self._censored(method, params, next(in_order), head)
+
+            return dispatch(body, handle)
+
+    def mine(self, *, empty: bool = False) -> None:
+        with self.lock:
+            body, gas = [], 0
+            for address in [] if empty else list(self.pool.waiting):
+                for each in self.pool.minable(address, self._sender(address).nonce):
+                    if gas + each.gas > _BLOCK_GAS:
+                        break
+                    body.append(each)
+                    gas += each.gas
+            self.chain.rpc("anvil_setNextBlockBaseFeePerGas", hex(self.pool.base_fee))
+            if body:
+                sends = [
+                    {"jsonrpc": "2.0", "id": 0, "method": "eth_sendRawTransaction", "params": [each.raw]}
+                    for each in body
+                ]
+                self.chain.post(orjson.dumps(sends))
+            self.chain.mine()
+            self._senders.clear()
+            self._retire({each.sender for each in body})
+
+    def reorganize(self, depth: int, *, keep_transactions: bool) -> None:
+        """Replace the newest blocks with empty ones. What they held returns to the pool, or has to be sent again."""
+        with self.lock:
+            self.chain.rpc("anvil_rollback", depth)
+            self._senders.clear()
+            for each in (each for block in self._recent for each in block):
+                if each.nonce >= self._sender(each.sender).nonce:
+                    self.unmined[each.hash] = each
+                    if keep_transactions:
+                        self.pool.place(each)
+            for _ in range(depth + 1):
+                self.mine(empty=True)
+
+    def _retire(self, addresses: set[str]) -> None:
+        for address in addresses:
+            self.pool.drop_below(address, self._sender(address).nonce)
+        used = [e for e in self.unmined.values() if e.sender in addresses and e.nonce < self._sender(e.sender).nonce]
+        for each in used:
+            del self.unmined[each.hash]
+        self._recent.append(used)
+
+    def _sender(self, address: str) -> Sender:
+        if address not in self._senders:
+            calls = [(method, address, "latest") for method in ("eth_getTransactionCount", "eth_getBalance")]
+            self._senders[address] = Sender(*(int(answer, 16) for answer in self.chain.batch(calls)))
+        return self._senders[address]
+
+    def _ask_pool(self, method: str, params: Any, head: int | None) -> str:
+        if method == "eth_maxPriorityFeePerGas":
+            return hex(max(self.pool.tip_min, 10**9))
+        if method == "eth_getTransactionCount":
+            address = evm_address(bytes.fromhex(params[0][2:]))
+            if head is not None:
+                return str(self.chain.rpc(method, address, hex(head)))
+            return hex(self.pool.pending_nonce(address, self._sender(address).nonce))
+        new = read_transaction(params[0])
+        if new.nonce >= self._sender(new.sender).nonce:
+            self.unmined[new.hash] = new
+        if self.deceit != "swallow":
+            self.pool.admit(new, self._sender(new.sender))
+        if self.deceit == "complain":
+            raise RpcFault(self.pool.client.code, self.pool.client.underpriced)
+        return new.hash
+
+    def _censored(self, method: str, params: Any, answer: Json, head: int | None) -> Any:
+        """anvil's answer, less what a node at that head could not know."""
+        if head is not None and method in _AT_A_BLOCK and _is_past(params[-1], head):
+            raise RpcFault(-32000, "header not found")
+        if error := answer.get("error"):
+            raise RpcFault(error["code"], error["message"], error.get("data"))
+        result = answer["result"]
+        if method in _BY_HASH and not self.indexing:
+            return None
+        if head is None or result is None:
+            return result
+        if method == "eth_blockNumber":
+            return hex(head)
+        if method == "eth_getLogs":
+            return [log for log in result if not _is_past(log["blockNumber"], head)]
+        if isinstance(result, dict) and _is_past(result.get("blockNumber") or result.get("number"), head):
+            return None
+        return result
+
+
+def _is_about_pool(call: Json) -> bool:
+    if call["method"] == "eth_getTransactionCount":
+        return bool(call["params"][-1] == "pending")
+    return call["method"] in ("eth_sendRawTransaction", "eth_maxPriorityFeePerGas")
+
+
+def _as_of(call: Json, head: int | None) -> Json:
+    if head is None:
+        return call
+    return call | {"params": [hex(head) if each == "latest" else each for each in call["params"]]}
+
+
+def _is_past(block: object, head: int) -> bool:
+    return isinstance(block, str) and block.startswith("0x") and int(block, 16) > head
+
+
+@contextmanager
+def strict_node(chain: EvmChain, block_seconds: float | None = None) -> Iterator[StrictNode]:
+    """Take over a chain's mining. Without `block_seconds`, only `mine` makes blocks."""
+    chain.rpc("evm_setAutomine", False)
+    chain.rpc("evm_setIntervalMining", 0)
+    node, stop = StrictNode(chain), threading.Event()
+
+    def produce() -> None:
+        while not stop.wait(block_seconds):
+            node.mine()
+
+    producer = threading.Thread(target=produce, daemon=True)
+    producer.start()
+    try:
+        with serve(node.respond) as node.url:
+            yield node
+    finally:
+        stop.set()
+        producer.join()
