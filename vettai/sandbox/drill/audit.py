@@ -134,13 +134,13 @@ def audit_nonces(sql: Sql, truth: Truth) -> Found:
 
 def audit_finished(sql: Sql) -> Found:
     query = """
-        SELECT wallet, status, count(*), min(id), min(reason) FROM payouts
+        SELECT wallet, status, count(*), min(id), coalesce(min(reason), 'no reason given') FROM payouts
         WHERE status IN ('held', 'queued', 'sending') GROUP BY 1, 2 ORDER BY 1, 2
     """
     for wallet, status, count, example, reason in sql(query):
         yield (
             "unfinished",
-            f"{count} payouts of {wallet} are {status}, such as {example} ({reason or 'no reason given'})",
+            f"{count} payouts of {wallet} are {status}, such as {example} ({reason})",
         )
     for wallet, count in sql("SELECT wallet, count(*) FROM slots WHERE live GROUP BY 1 ORDER BY 1"):
         yield "unfinished", f"{count} slots of {wallet} are live"

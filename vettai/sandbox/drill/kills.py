@@ -102,11 +102,13 @@ class Killer:
         moment, deadline = dice.choice(list(self._plan.moments)), time.monotonic() + wait_seconds
         while (left := deadline - time.monotonic()) > 0:
             if self._ambush(moment, strike, left):
-                return self._count(kind, moment)
+                self._count(kind, moment)
+                return
         while not self.over.is_set():
             seat = dice.choice(self.seats)
             if (started := seat.started) and strike(Scene(seat, started.actors)):
-                return self._count(kind, None)
+                self._count(kind, None)
+                return
             time.sleep(0.02)
 
     def _ambush(self, moment: Moment, strike: Strike, seconds: float) -> bool:

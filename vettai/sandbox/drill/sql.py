@@ -1,11 +1,18 @@
 """The drill's own line to the database, past every proxy and all of the service's code."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 import asyncpg
 
-OUTAGES = (OSError, asyncpg.InterfaceError, asyncpg.PostgresConnectionError, asyncpg.OperatorInterventionError)
+OUTAGES = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+)
 
 
 class Sql:
@@ -13,10 +20,13 @@ class Sql:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._loop = asyncio.new_event_loop()
+        self._loop = asyncio.SelectorEventLoop()  # trio-asyncio has taken over `new_event_loop`.
         self._connection: Any = None
 
     def __call__(self, query: str, *args: object) -> list[Any]:
+        # The server may have restarted since the last query, which shows only now.
+        with suppress(*OUTAGES):
+            return self._loop.run_until_complete(self._fetch(query, args))
         return self._loop.run_until_complete(self._fetch(query, args))
 
     def close(self) -> None:
