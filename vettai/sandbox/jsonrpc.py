@@ -137,7 +137,10 @@ class _Exchange(BaseHTTPRequestHandler):
             self.send_error(411)
             return
         try:
-            reply = self.server.respond(self.rfile.read(int(length)))
+            body = self.rfile.read(int(length))
+            if len(body) < int(length):
+                raise DropConnection  # The client died while it was sending.
+            reply = self.server.respond(body)
         except DropConnection:
             self.close_connection = True
             return

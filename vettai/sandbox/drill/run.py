@@ -33,6 +33,7 @@ from vettai.sandbox.stage import open_stage
 Progress = Callable[[str], None]
 
 _WORK = (Payouts, Deposits)
+_STATES_KEPT = 256
 
 
 def run_drill(plan: Plan, directory: Path, progress: Progress = lambda _: None) -> result.Json:
@@ -43,7 +44,8 @@ def run_drill(plan: Plan, directory: Path, progress: Progress = lambda _: None) 
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.001)
         progress("Starting PostgreSQL, the chains and three service processes")
-        drill = _Drill(Arena(plan, stack.enter_context(open_stage(directory, 0)), stack), stack, progress)
+        stage = stack.enter_context(open_stage(directory, 0, anvil_args=[f"--prune-history={_STATES_KEPT}"]))
+        drill = _Drill(Arena(plan, stage, stack), stack, progress)
         drill.inflict()
         drill.heal()
         progress("Auditing")
