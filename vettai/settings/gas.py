@@ -1,7 +1,103 @@
-"""Settings of gas."""
+"""Which wallet keeps which addresses in gas, by network."""
 
-from vettai.settings.catalog import Catalog
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from pydantic import model_validator
+
+from vettai.errors import Refusal
+from vettai.settings import Count, Name, Seconds, Section, amount_setting
+from vettai.settings.catalog import Catalog, pick
+from vettai.settings.chains import EvmNetwork, Wallet
+
+
+class LevelSettings(Section):
+    floor: str
+    target: str
+
+
+class UserLevelSettings(LevelSettings):
+    floor: str = "0.000001"
+    target: str = "0.000005"
+    # A user who empties their address at once would otherwise be refilled on every pass.
+    top_ups_daily: Count = 10
+
+
+class GasSettings(Section):
+    wallet: Name
+    every_seconds: Seconds = 60
+    users: UserLevelSettings = UserLevelSettings()
+    keys: dict[Name, LevelSettings] = {}
+    accounts: dict[Name, LevelSettings] = {}
+
+
+class Level(NamedTuple):
+    floor: int
+    target: int
+
+
+class Tank(NamedTuple):
+    """An address to keep in gas: a user's, or else one of a wallet of ours."""
+
+    address: str
+    level: Level
+    user: str | None = None
+    wallet: str | None = None
+    account: str | None = None
+    """The ledger account that mirrors an address of ours."""
+
+
+@dataclass(frozen=True)
+class Station:
+    """A network's gas wallet, joined with what it serves."""
+
+    network: str
+    settings: GasSettings
+    wallet: Wallet
+    user_level: Level
+    own: list[Tank]
+
+    @property
+    def chain(self) -> str:
+        return self.wallet.network.identity
 
 
 class GasConfig(Catalog):
-    pass
+    gas: dict[Name, GasSettings] = {}
+
+    @cached_property
+    def stations(self) -> dict[str, Station]:
+        return {network: self._station(network, settings) for network, settings in self.gas.items()}
+
+    @model_validator(mode="after")
+    def _check_gas(self) -> Self:
+        _ = self.stations
+        return self
+
+    def _station(self, network: str, settings: GasSettings) -> Station:
+        key = f"gas.{network}"
+        pick({name: each for name, each in self.networks.items() if each.kind == "evm"}, network, key)
+        others = {name: wallet for name, wallet in self.wallets.items() if wallet.settings.network == network}
+        payer = pick(others, settings.wallet, f"{key}.wallet")
+        del others[payer.name]
+        own = []
+        for part, levels in (("keys", settings.keys), ("accounts", settings.accounts)):
+            for name, level in levels.items():
+                where = f"{key}.{part}.{name}"
+                wallet = pick(others, name, where)
+                if part == "accounts" and wallet.settings.account is None:
+                    raise Refusal.mismatch(where, "a wallet with a smart account", f"none; use {key}.keys.{name}")
+                if wallet.coin != payer.coin:
+                    raise Refusal.mismatch(where, f"a wallet that books its coin as {payer.coin}", wallet.coin)
+                holding = wallet.gas if part == "keys" else wallet.funds[wallet.coin]
+                own.append(Tank(holding.address, _level(where, level), wallet=name, account=holding.account))
+        return Station(network, settings, payer, _level(f"{key}.users", settings.users), own)
+
+
+def _level(key: str, settings: LevelSettings) -> Level:
+    floor = amount_setting(f"{key}.floor", settings.floor, EvmNetwork.coin_decimals)
+    target = amount_setting(f"{key}.target", settings.target, EvmNetwork.coin_decimals)
+    if target <= floor:
+        raise Refusal.mismatch(f"{key}.target", f"more than the floor of {settings.floor}", settings.target)
+    return Level(floor, target)
