@@ -1,0 +1,118 @@
+"""The chain, database and service on which payouts are measured. Every measurement gets fresh ones."""
+
+import secrets
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import httpx
+import tomli_w
+
+from vettai.addresses import evm_address, nimiq_address
+from vettai.sandbox.anvil import anvil
+from vettai.sandbox.evm import EvmChain, calldata
+from vettai.sandbox.postgres import private_cluster
+from vettai.sandbox.processes import free_port
+from vettai.sandbox.service import admin_key, api_client, service_process, wait_until, wait_until_ready
+from vettai.sandbox.stage import new_wallet
+
+CHAIN_ID = 957
+UNITS = 1_000_000
+_AMOUNTS = {"USDC": "1", "ETH": "0.000000000001", "NIM": "10"}
+
+
+@dataclass
+class Rig:
+    directory: Path
+    stack: ExitStack
+    config: dict[str, Any] = field(default_factory=lambda: {"networks": {}, "wallets": {}, "assets": {}})
+    chain: EvmChain = field(init=False)
+    token: str = field(init=False)
+    api: httpx.Client = field(init=False)
+    service: subprocess.Popen[bytes] = field(init=False)
+
+    def add_evm(self, *, account: bool = False, **network: object) -> dict[str, Any]:
+        """anvil with 1 s blocks of 300M gas, and a funded wallet."""
+        self.chain = self.stack.enter_context(anvil(CHAIN_ID, block_seconds=1, gas_limit=300_000_000))
+        wallet = new_wallet(self.directory / "hot.key", "evm", "chain")
+        if account:
+            wallet["account"] = self.chain.deploy("Account", wallet["address"])
+        self.token = self.chain.deploy("Token", "USDC", 6)
+        self.chain.fund(wallet["address"], 1000 * 10**18)
+        self.chain.send(self.token, "mint(address,uint256)", wallet.get("account", wallet["address"]), 10**15)
+        settings = {"kind": "evm", "chain_id": CHAIN_ID, "rpc": [self.chain.url], "confirmations": 0}
+        self.config["networks"]["chain"] = settings | network
+        self.config["wallets"]["hot"] = wallet
+        self.config["assets"]["ETH"] = {"wallet": "hot", "decimals": 18}
+        self.config["assets"]["USDC"] = {"wallet": "hot", "token": self.token, "decimals": 6}
+        return wallet
+
+    def add_database(self) -> str:
+        url = self.stack.enter_context(private_cluster(self.directory / "postgres")).url()
+        self.config["database"] = {"url": url}
+        return url
+
+    def start(self) -> None:
+        """The service with its default logs, written to a file."""
+        url = self.config["database"]["url"] if "database" in self.config else self.add_database()
+        port, path = free_port(), self.directory / "config.toml"
+        path.write_text(tomli_w.dumps(self.config | {"http": {"listen": f"127.0.0.1:{port}"}}))
+        self.api = self.stack.enter_context(api_client(f"http://127.0.0.1:{port}", admin_key(url, "bench")))
+        log = self.stack.enter_context((self.directory / "service.log").open("w"))
+        self.service = self.stack.enter_context(service_process(path, log=log))
+        wait_until_ready(self.service, self.api, list(self.config["wallets"]))
+
+    def count(self, status: str) -> int:
+        return int(self.api.get("/v1/status").json()["payouts"][status])
+
+    def submit(self, payouts: list[dict[str, str]], per_request: int = 1000) -> None:
+        for start in range(0, len(payouts), per_request):
+            batch = payouts[start : start + per_request]
+            self.api.post("/v1/payouts/batch", json={"payouts": batch}).raise_for_status()
+
+    def pay_all(self, payouts: list[dict[str, str]]) -> float:
+        """Payouts a second, from the first request until the last is booked as paid."""
+        wanted = self.count("paid") + len(payouts)
+        self.await_block()
+        started = time.perf_counter()
+        self.submit(payouts)
+        wait_until(lambda: self.count("paid") >= wanted, "the payouts", seconds=600, every=0.1)
+        return len(payouts) / (time.perf_counter() - started)
+
+    def await_block(self) -> None:
+        """Everything timed starts just after a block, so that none is favoured by where in a second it falls."""
+        height = self.chain.rpc("eth_blockNumber")
+        wait_until(lambda: self.chain.rpc("eth_blockNumber") != height, "a block", every=0.005)
+
+    def require_paid_once(self, asset: str, recipients: list[str], times: int = 1) -> None:
+        def ask(to: str) -> tuple[Any, ...]:
+            if asset == "ETH":
+                return "eth_getBalance", to, "latest"
+            return "eth_call", {"to": self.token, "data": "0x" + calldata("balanceOf(address)", to).hex()}, "latest"
+
+        if any(int(balance, 16) != times * UNITS for balance in self.chain.batch(map(ask, recipients))):
+            raise SystemExit("a recipient's balance is wrong, so the figure would mean nothing")
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.service.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+@contextmanager
+def open_rig() -> Iterator[Rig]:
+    with tempfile.TemporaryDirectory(prefix="vettai-bench-") as scratch, ExitStack() as stack:
+        yield Rig(Path(scratch), stack)
+
+
+def new_recipients(count: int, asset: str = "USDC") -> list[str]:
+    spell = nimiq_address if asset == "NIM" else evm_address
+    return [spell(secrets.token_bytes(20)) for _ in range(count)]
+
+
+def payouts_to(recipients: list[str], asset: str) -> list[dict[str, str]]:
+    return [{"id": secrets.token_hex(16), "asset": asset, "to": to, "amount": _AMOUNTS[asset]} for to in recipients]
