@@ -33,7 +33,7 @@ async def run_watcher(
             if await _round(watch, trouble, signer):
                 outage.end()
                 life.progress()
-                await mailbox.take(rail.wallet.network.poll_seconds)
+                await mailbox.take(watch.pause_seconds)
         except DatabaseUnavailable as error:
             await outage.wait(error)
 

@@ -114,6 +114,18 @@ async def first_live_slot(tx: Tx, wallet: str) -> int | None:
     return number
 
 
+async def count_unmined(tx: Tx, wallet: str, limit: int) -> int:
+    """How many payouts, up to `limit`, were signed just now and are in no block yet."""
+    query = """
+        SELECT count(*) FROM (
+            SELECT FROM slots s JOIN payouts p ON (p.wallet, p.slot) = (s.wallet, s.number) AND status = 'sending'
+            WHERE s.wallet = $1 AND s.live AND s.block IS NULL AND s.created_at > now() - interval '15 seconds'
+            LIMIT $2
+        ) recent
+    """
+    return int(await tx.fetchval(query, wallet, limit))
+
+
 async def slots_to_watch(tx: Tx, wallet: str, position: Position, books_block: int) -> list[Slot]:
     """Live slots, without those that were seen in a block and can only be waiting for it to be final.
 

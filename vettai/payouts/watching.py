@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
+import trio
+
 from vettai.chains.rail import Cursor, Movements, Position, Rail, Sighting, Slot
 from vettai.db import Database, Tx
 from vettai.ledger.receipts import Classifier
@@ -13,6 +15,8 @@ T = TypeVar("T")
 
 # Keeps each transaction, and so each wait behind it, short after a long downtime.
 _ROWS_PER_COMMIT = 1000
+_PAYOUTS_PER_EXTRA_LOOK = 20
+_HASTE_MAX = 20
 
 
 class Watch:
@@ -21,16 +25,28 @@ class Watch:
         self._rail = rail
         self._wallet = rail.wallet
         self._classify = classify
+        self._again_at = 0.0
+        self._unmined = 0
         self.position: Position | None = None
+
+    @property
+    def pause_seconds(self) -> float:
+        """The more payouts wait for a block, the less each pays for looking sooner."""
+        haste = min(max(self._unmined / _PAYOUTS_PER_EXTRA_LOOK, 1), _HASTE_MAX)
+        return self._wallet.network.poll_seconds / haste
 
     async def look(self) -> Sighting | None:
         """Settle what is final. There is nothing to see unless this process leads the wallet."""
-        state, busy = await self._db.read(self._peek)
+        state, busy, self._unmined = await self._db.read(self._peek)
         if state.cursor is None or state.lease_holder != self._db.process_id:
             return None
         if (position := await self._rail.position(busy=busy)) is None:
             return None
+        network = self._wallet.network
+        if position == self.position and trio.current_time() < self._again_at:
+            return None
         self.position = position
+        self._again_at = trio.current_time() + min(network.poll_seconds, network.resend_seconds)
         state, cursor, live = await self._db.read(self._load, position)
         cursor.require_caught_up(position.head)
         if position.nonce is not None and position.nonce > state.next_slot and not state.paused:
@@ -52,9 +68,11 @@ class Watch:
         if books and (movements := await self._rail.explain(self.position, books)):
             await self._book(books.cursor, movements)
 
-    async def _peek(self, tx: Tx) -> tuple[WalletState, bool]:
+    async def _peek(self, tx: Tx) -> tuple[WalletState, bool, int]:
         name = self._wallet.name
-        return await wallets.wallet_state(tx, name), await slots.first_live_slot(tx, name) is not None
+        busy = await slots.first_live_slot(tx, name) is not None
+        unmined = await slots.count_unmined(tx, name, _PAYOUTS_PER_EXTRA_LOOK * _HASTE_MAX) if busy else 0
+        return await wallets.wallet_state(tx, name), busy, unmined
 
     async def _load(self, tx: Tx, position: Position) -> tuple[WalletState, Cursor, list[Slot]]:
         state = await wallets.wallet_state(tx, self._wallet.name)

@@ -23,7 +23,11 @@ class Failure(NamedTuple):
 
 
 class Simulator:
-    """Every question names one block, so that a lagging replica answers with an error and not a revert."""
+    """Asks about the newest state, which nodes serve fastest.
+
+    A failure is believed only at the surveyed block. There the funds are known to suffice, and a lagging
+    replica answers with an error of its own instead of a revert.
+    """
 
     def __init__(self, wallet: Wallet, node: Node, block: int, gas_max: int) -> None:
         self._wallet = wallet
@@ -41,11 +45,19 @@ class Simulator:
 
         An account hides what a token returns, so that first call is also tried as the holder's own.
         """
+        outcomes = await self._measure_at("latest", tries)
+        if doubted := [index for index, outcome in enumerate(outcomes) if isinstance(outcome, Failure)]:
+            again = await self._measure_at(self._block, [tries[index] for index in doubted])
+            for index, outcome in zip(doubted, again, strict=True):
+                outcomes[index] = outcome
+        return outcomes
+
+    async def _measure_at(self, block: str, tries: Sequence[tuple[ContractCall, ContractCall]]) -> list[int | Failure]:
         questions: list[Call] = []
         for outer, first in tries:
-            questions.append(("eth_estimateGas", [outer.sent_by(self._wallet.address), self._block]))
+            questions.append(("eth_estimateGas", [outer.sent_by(self._wallet.address), block]))
             if _is_token_transfer(first):
-                questions.append(("eth_call", [first.sent_by(self._wallet.holder), self._block]))
+                questions.append(("eth_call", [first.sent_by(self._wallet.holder), block]))
         answers = iter(await self._node.batch(questions))
         measured = []
         for _, first in tries:
@@ -57,7 +69,7 @@ class Simulator:
     async def fit(self, calls: Sequence[ContractCall], gas: int) -> list[bool]:
         """Whether each of the key's own calls succeeds within `gas`: one execution, where an estimate is many."""
         sender, limit = self._wallet.address, {"gas": hex(gas)}
-        answers = await self._node.batch([("eth_call", [c.sent_by(sender) | limit, self._block]) for c in calls])
+        answers = await self._node.batch([("eth_call", [c.sent_by(sender) | limit, "latest"]) for c in calls])
         return [_failure(answer, call) is None for call, answer in zip(calls, answers, strict=True)]
 
     async def wallet_failure(self, holding: Holding) -> Failure | None:
