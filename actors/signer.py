@@ -77,11 +77,10 @@ async def _sign(sender: Sender, rail: Rail, trouble: Trouble, mailbox: Mailbox[N
         pace = Pace.AGAIN
         try:
             with suppress(Stale):
-                await sender.catch_up()
+                await sender.check()
                 if replace := sorted({number for nudge in nudges for number in nudge.replace}):
                     await sender.replace(replace)
-                if resend := sorted({number for nudge in nudges for number in nudge.resend}):
-                    await sender.resend(resend)
+                await sender.resend(sorted({number for nudge in nudges for number in nudge.resend}))
                 pace = await sender.send_next()
         except (NodeUnavailable, Refusal) as error:
             await trouble.wait_out(error)

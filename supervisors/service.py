@@ -1,5 +1,6 @@
 """The whole service: from a config to a running tree, and down again on a signal."""
 
+import gc
 import signal
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -55,6 +56,9 @@ async def run_service(
 
 
 async def run_until_signal(config: Config, database_url: str, role: Role) -> None:
+    # Batches make many short-lived objects and few cycles. At its default pace the collector took a sixth of the time.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
     # The receiver stays open through the shutdown, so a second signal cannot interrupt it.
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with trio.open_nursery() as nursery:

@@ -23,12 +23,12 @@ Args = TypeVarTuple("Args")
 IDLE_SECONDS_MAX = 3
 TRANSACTION_SECONDS_MAX = 20
 _CONNECT_SECONDS_MAX = 5
-_DEADLOCK_TRIES = 4
 
 # Everything is local to the transaction, which is all that a transaction pooler preserves.
 _SETTINGS = f"""
     SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS_MAX}s';
     SET LOCAL statement_timeout = '{{seconds}}s';
+    SET LOCAL lock_timeout = '500ms';
     SET LOCAL jit = off;
     SET LOCAL random_page_cost = 1.1;
 """
@@ -41,6 +41,15 @@ _BEGIN_WRITE = f"""
 # A transaction that wrote nothing does not wait for the log to be flushed or replicated. This write
 # makes it wait, so that whatever it read and is about to acknowledge is durable too.
 _COMMIT_WRITE = "SELECT setval('commit_marker', 1); {notify} COMMIT"
+
+# The idle timeout is not armed between the two round trips of one query, nor while a result is being sent.
+# A process that freezes there would hold its locks for ever, so whoever waits for a lock ends it.
+_END_FROZEN = f"""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = 'vettai'
+        AND state = 'active' AND wait_event IN ('ClientRead', 'ClientWrite')
+        AND query_start < clock_timestamp() - interval '{IDLE_SECONDS_MAX}s'
+"""
 
 _MISCONFIGURED = (
     asyncpg.ClientConfigurationError,
@@ -59,7 +68,6 @@ _OUTAGES = (
     asyncpg.InsufficientResourcesError,
     asyncpg.TransactionRollbackError,
     asyncpg.IdleInTransactionSessionTimeoutError,
-    asyncpg.LockNotAvailableError,
     asyncpg.ReadOnlySQLTransactionError,
 )
 
@@ -109,17 +117,20 @@ class Database:
         return result
 
     async def _run(self, writes: bool, work: Callable[[Tx], Awaitable[T]], seconds: int) -> tuple[Tx, T]:
+        loop = asyncio.get_running_loop()
         try:
             connection = await self._pool.acquire(timeout=seconds)
             # Cancelling a query waits for the server. Cutting the connection does not.
-            deadline = asyncio.get_running_loop().call_later(seconds, _cut, connection)
+            deadline = loop.call_later(seconds, _cut, connection)
             try:
-                for _ in range(_DEADLOCK_TRIES - 1):
-                    with suppress(asyncpg.DeadlockDetectedError):
+                while True:
+                    with suppress(asyncpg.DeadlockDetectedError, asyncpg.LockNotAvailableError):
                         return await self._try_once(connection, writes, work, seconds)
-                return await self._try_once(connection, writes, work, seconds)
+                    await connection.execute(_END_FROZEN)
             except _OUTAGES:
                 _cut(connection)
+                if loop.time() >= deadline.when():
+                    raise TimeoutError(f"no answer within {seconds} s") from None
                 raise
             finally:
                 deadline.cancel()

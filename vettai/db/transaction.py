@@ -26,7 +26,7 @@ def utc_now() -> datetime:
 class Tx:
     """Storage functions take this first. They run on the asyncio side, so they await nothing but it.
 
-    A function is run again after a deadlock: it must have no effect outside its transaction.
+    A function is run again after a deadlock or a long wait for a lock: it must have no effect outside its transaction.
     """
 
     def __init__(self, connection: Any, clock: Clock) -> None:

@@ -49,8 +49,8 @@ class Sender:
         self._unsent = True
         self._waits: dict[str, tuple[Wait, float]] = {}
 
-    async def catch_up(self) -> None:
-        """Check a new epoch against the chain, and resend whatever may never have reached the node."""
+    async def check(self) -> None:
+        """A new epoch signs nothing until it has been checked against the chain."""
         if not self._checked:
             await self._rail.verify()
             cursor = (await self._db.read(self._state)).cursor
@@ -60,14 +60,15 @@ class Sender:
                 nonce, hashes = await self._rail.spending_since(cursor)
                 await self._db.write(foreign.check_key, self._wallet.name, nonce, hashes)
             self._checked = True
-        if self._unsent:
-            await self.resend(None)
 
-    async def resend(self, numbers: Sequence[int] | None) -> None:
-        attempts = await self._db.write(slots.stored_bytes, self._lease, numbers)
-        if attempts:
-            log.info("slots.resent", count=len(attempts), hash=attempts[0].hash)
-        await self._broadcast(attempts, again=True)
+    async def resend(self, numbers: Sequence[int]) -> None:
+        """Send these slots' stored bytes or, after a restart or a failed send, those of all that are unmined."""
+        if numbers or self._unsent:
+            attempts = await self._db.write(slots.stored_bytes, self._lease, None if self._unsent else numbers)
+            if attempts:
+                log.info("slots.resent", count=len(attempts), hash=attempts[0].hash)
+            self._unsent = False
+            await self._broadcast(attempts, again=True)
 
     async def replace(self, numbers: Sequence[int]) -> None:
         """Sign fee bumps and no-ops."""
@@ -120,14 +121,14 @@ class Sender:
 
     async def _broadcast(self, attempts: Sequence[Signed], *, again: bool) -> None:
         """Every caller has seen the commit of these bytes confirmed."""
-        self._unsent = True
+        earlier, self._unsent = self._unsent, True
         complaints = await self._rail.broadcast(attempts, again=again) if attempts else {}
         if complaints:
             tx_hash, complaint = next(iter(complaints.items()))
             log.warning("send.refused", count=len(complaints), hash=tx_hash, complaint=complaint)
         if complaints and not again:
             await self._rail.broadcast([each for each in attempts if each.hash in complaints], again=True)
-        self._unsent = False
+        self._unsent = earlier
         if attempts and not again:
             self._db.wake(f"watcher:{self._wallet.name}")
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import coincurve
 import rlp
+import rlp.codec
 from eth_hash.auto import keccak
 
 from vettai.addresses import evm_address
@@ -66,4 +67,4 @@ def _scalar(value: int) -> bytes:
 
 
 def _encode(fields: object) -> bytes:
-    return bytes(rlp.encode(fields, infer_serializer=False))
+    return bytes(rlp.codec.encode_raw(fields))
