@@ -55,10 +55,14 @@ async def run_service(
             task_status.started(Running(supervisor, db, url))
 
 
-async def run_until_signal(config: Config, database_url: str, role: Role) -> None:
-    # Batches make many short-lived objects and few cycles. At its default pace the collector took a sixth of the time.
+def tune_collector() -> None:
+    """Batches make many objects and few cycles. At its default pace the collector takes a sixth of the time."""
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
+
+
+async def run_until_signal(config: Config, database_url: str, role: Role) -> None:
+    tune_collector()
     # The receiver stays open through the shutdown, so a second signal cannot interrupt it.
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with trio.open_nursery() as nursery:

@@ -1,0 +1,26 @@
+"""The service's own web server and framework, with a handler that does nothing."""
+
+import sys
+
+import trio
+from fastapi import FastAPI, Response
+
+from actors.gateway import open_socket, run_gateway
+from actors.life import Life
+from supervisors.service import tune_collector
+from vettai.settings.service import HttpSettings
+
+app = FastAPI()
+
+
+@app.post("/")
+async def nothing() -> Response:
+    return Response()
+
+
+async def main() -> None:
+    tune_collector()
+    await run_gateway(app, open_socket(HttpSettings(listen=sys.argv[1])), Life(booting=True))
+
+
+trio.run(main)
