@@ -1,5 +1,120 @@
-"""Routes of metrics."""
+"""Prometheus metrics. Each is read when it is scraped, so no actor counts anything and no restart resets a count."""
 
-from fastapi import APIRouter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
 
-routers: list[APIRouter] = []
+from fastapi import APIRouter, Request, Response
+from prometheus_client import PROCESS_COLLECTOR, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+
+from vettai.api.auth import require_scope
+from vettai.api.console import tally
+from vettai.api.console.funds import Fund, Queue, read_funds, read_queues
+from vettai.api.services import Use
+from vettai.config import Config
+from vettai.db import Row, Tx
+from vettai.payouts import store
+from vettai.payouts.wallets import WalletState, wallet_states
+
+_DAY_SECONDS = 86_400
+
+scrapes = APIRouter(include_in_schema=False)
+routers = [scrapes]
+
+
+class _Scrape(NamedTuple):
+    metrics: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.metrics
+
+
+@scrapes.get("/metrics")
+async def get_metrics(request: Request, services: Use) -> Response:
+    await require_scope("read", request)
+    stored = await services.db.read(_read, services.config)
+    scrape = _Scrape([*stored, *_actors(services.actors()), *PROCESS_COLLECTOR.collect()])
+    return Response(generate_latest(scrape), media_type="text/plain; version=0.0.4")
+
+
+async def _read(tx: Tx, config: Config) -> list[Metric]:
+    counts, queues = await store.counts(tx), await read_queues(tx)
+    reviews = counts.pop("needsReview")
+    alerts = dict(map(tuple, await tx.fetch("SELECT kind, count(*) FROM alerts GROUP BY kind")))
+    return [
+        _gauge("payouts", "Payouts in each status", ["status"], counts.items()),
+        _gauge("payouts_in_review", "Payouts that need a person", [], [[reviews]]),
+        _gauge("alerts", "Open alerts of each kind", ["kind"], alerts.items()),
+        _latency(await tally.latencies(tx)),
+        *_queues(queues),
+        *_wallets(await wallet_states(tx, list(config.wallets))),
+        *_funds(await read_funds(tx, config, queues)),
+    ]
+
+
+def _gauge(name: str, meaning: str, labels: Sequence[str], rows: Iterable[Sequence[Any]]) -> Metric:
+    """Each row is the labels' values and then the sample, which is left out if it is None."""
+    gauge = GaugeMetricFamily(f"vettai_{name}", meaning, labels=labels)
+    for *values, sample in rows:
+        if sample is not None:
+            gauge.add_metric(values, sample)
+    return gauge
+
+
+def _latency(rows: Sequence[Row]) -> Metric:
+    counts = defaultdict[tuple[str, str], Counter[int]](Counter)
+    seconds = defaultdict[tuple[str, str], float](float)
+    for row in rows:
+        counts[row["wallet"], row["asset"]][row["bucket"]] = row["count"]
+        seconds[row["wallet"], row["asset"]] += row["seconds"]
+    meaning = "From a payout's request until its payment is final"
+    histogram = HistogramMetricFamily("vettai_payout_seconds", meaning, labels=["wallet", "asset"])
+    bounds = [*map(str, tally.LATENCY_BOUNDS_SECONDS), "+Inf"]
+    for labels, buckets in counts.items():
+        totals = accumulate(buckets[number] for number in range(len(bounds)))
+        histogram.add_metric(labels, list(zip(bounds, totals, strict=True)), seconds[labels])
+    return histogram
+
+
+def _queues(queues: Sequence[Queue]) -> Iterator[Metric]:
+    labels = ["wallet", "asset", "status"]
+    yield _gauge("queue_payouts", "Unfinished payouts", labels, [(*q[:3], q.payouts) for q in queues])
+    ages = [(*q[:3], q.oldest_seconds) for q in queues]
+    yield _gauge("queue_oldest_seconds", "Since the oldest of them was requested", labels, ages)
+
+
+def _wallets(states: Mapping[str, WalletState]) -> Iterator[Metric]:
+    ready = [(name, state.obstacle() is None) for name, state in states.items()]
+    yield _gauge("wallet_ready", "1 if the wallet can pay every asset", ["wallet"], ready)
+    paused = [(name, state.paused is not None) for name, state in states.items()]
+    yield _gauge("wallet_paused", "1 if the wallet is paused", ["wallet"], paused)
+    led = [(name, state.led) for name, state in states.items()]
+    yield _gauge("wallet_has_signer", "1 if some process holds the wallet's lease", ["wallet"], led)
+    epochs = [(name, state.epoch) for name, state in states.items()]
+    yield _gauge("wallet_epoch", "Rises each time a signer starts for the wallet", ["wallet"], epochs)
+    blocks = [(name, state.cursor.books_block) for name, state in states.items() if state.cursor]
+    yield _gauge("wallet_books_block", "The block up to which the books are complete", ["wallet"], blocks)
+
+
+def _funds(funds: Sequence[Fund]) -> Iterator[Metric]:
+    labels = ["wallet", "asset", "purpose"]
+    named = [((fund.wallet, fund.holding.asset, fund.purpose), fund) for fund in funds]
+    balances = [(*name, fund.balance / 10**fund.holding.decimals) for name, fund in named]
+    yield _gauge("wallet_balance", "What the books say that the chain holds, in whole units", labels, balances)
+    owed = [(*name, fund.owed / 10**fund.holding.decimals) for name, fund in named]
+    yield _gauge("wallet_owed", "The sum of unfinished payouts, in whole units", labels, owed)
+    runways = [(*name, fund.runway_days and fund.runway_days * _DAY_SECONDS) for name, fund in named]
+    yield _gauge("wallet_runway_seconds", "How long the rest lasts at the last 24 hours' pace", labels, runways)
+
+
+def _actors(actors: Sequence[Mapping[str, Any]]) -> Iterator[Metric]:
+    running = [(actor["name"], actor["state"] == "running") for actor in actors]
+    yield _gauge("actor_running", "1 if the actor is running in this process", ["actor"], running)
+    waiting = [(actor["name"], actor["mailbox"]) for actor in actors]
+    yield _gauge("actor_mailbox", "Messages that wait for the actor", ["actor"], waiting)
+    restarts = CounterMetricFamily("vettai_actor_restarts", "Restarts since this process began", labels=["actor"])
+    for actor in actors:
+        restarts.add_metric([actor["name"]], actor["restarts"])
+    yield restarts

@@ -1,7 +1,9 @@
-"""Settings of monitoring."""
+"""Where a process that serves no API is watched."""
 
 from vettai.settings.catalog import Catalog
+from vettai.settings.service import HttpSettings
 
 
 class MonitoringConfig(Catalog):
-    pass
+    monitoring: HttpSettings | None = None
+    """Health and metrics for `--role treasury`. The other roles serve them beside the API."""

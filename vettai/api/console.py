@@ -1,5 +1,0 @@
-"""Routes of console."""
-
-from fastapi import APIRouter
-
-routers: list[APIRouter] = []
