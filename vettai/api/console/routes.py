@@ -85,7 +85,7 @@ async def get_overview(request: Request, services: Use, span: tally.Span = "1h")
 
 
 @reads.get("/search", response_model=FoundView)
-async def search_payouts(services: Use, q: Annotated[str, Query(min_length=1, max_length=200)]) -> Json:
+async def search_payouts(services: Use, q: Annotated[str, Query(pattern=r"\S", max_length=200)]) -> Json:
     """Payouts by id or the start of one, by recipient (newest first), or by transaction hash."""
 
     async def read(tx: Tx) -> dict[str, Any]:
