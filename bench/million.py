@@ -25,6 +25,7 @@ _CALLS = 21
 # A wallet and an asset of their own, so that the books of a running service still match its chains.
 _PREPARE = """
     INSERT INTO wallets (name, chain, address) VALUES ('archive', 'evm:0', 'none') ON CONFLICT DO NOTHING;
+    INSERT INTO assets VALUES ('OLD', 6) ON CONFLICT DO NOTHING;
     INSERT INTO paid_counts VALUES ('archive', 0) ON CONFLICT DO NOTHING
 """
 # Ten to a transaction, twenty a second up to now, and a hundred thousand recipients.

@@ -2,12 +2,13 @@
 
 import { get, keyring } from "./api.js";
 import { overviewPage } from "./overview.js";
-import { payoutPage, reviewPage, searchPage } from "./payouts.js";
+import { listPage, payoutPage, reviewPage, searchPage } from "./payouts.js";
 
 const REFRESH_MILLISECONDS = 2000;
 const PAGES = new Map([
   ["overview", overviewPage],
   ["review", reviewPage],
+  ["list", listPage],
   ["search", searchPage],
   ["payout", payoutPage],
 ]);
@@ -35,11 +36,12 @@ async function refresh() {
 }
 
 async function load() {
-  const [, asked, subject = ""] = location.hash.split("/").map(decodeURIComponent);
+  const [, asked, subject = "", cursor] = location.hash.split("/").map(decodeURIComponent);
   const name = PAGES.has(asked) ? asked : "overview";
   const span = (asked === "overview" && subject) || "1h";
   const [status, overview] = await Promise.all([get("status"), get("overview", { span })]);
-  const cards = await PAGES.get(name)({ status, overview, span, subject, admin: overview.key.scope === "admin" });
+  const admin = overview.key.scope === "admin";
+  const cards = await PAGES.get(name)({ status, overview, span, subject, cursor, admin });
   return { name, counts: status.payouts, key: overview.key, cards: cards.filter(Boolean) };
 }
 
@@ -80,6 +82,7 @@ element("search").addEventListener("submit", (event) => {
 });
 addEventListener("hashchange", () => {
   element("done").textContent = "";
+  main.replaceChildren();
   refresh();
 });
 document.addEventListener("acted", (event) => {

@@ -2,7 +2,7 @@
 
 import { walletActions } from "./actions.js";
 import { paceCard } from "./chart.js";
-import { card, code, duration, grouped, h, moment, note, pill, quiet, rough, statusPill, table } from "./parts.js";
+import { card, code, duration, grouped, h, link, moment, note, pill, quiet, rough, statusPill, table } from "./parts.js";
 
 const YEAR_DAYS = 365;
 
@@ -18,18 +18,18 @@ export function overviewPage({ status, overview, span, admin }) {
 }
 
 function tiles(counts) {
-  const tile = (name, count, tone = "") =>
-    h("div", {}, h("dt", {}, name), h("dd", { class: count ? tone : "quiet" }, grouped(count)));
+  const tile = (name, list, count, tone = "") =>
+    h("div", {}, h("dt", {}, link(name, "list", list)), h("dd", { class: count ? tone : "quiet" }, grouped(count)));
   return h(
     "dl",
     { class: "card tiles" },
-    tile("Paid", counts.paid),
-    tile("Sending", counts.sending),
-    tile("Queued", counts.queued),
-    tile("Held", counts.held, "warn"),
-    tile("In review", counts.needsReview, "warn"),
-    tile("Failed", counts.failed),
-    tile("Cancelled", counts.cancelled),
+    tile("Paid", "paid", counts.paid),
+    tile("Sending", "sending", counts.sending),
+    tile("Queued", "queued", counts.queued),
+    tile("Held", "held", counts.held, "warn"),
+    tile("In review", "review", counts.needsReview, "warn"),
+    tile("Failed", "failed", counts.failed),
+    tile("Cancelled", "cancelled", counts.cancelled),
   );
 }
 

@@ -17,6 +17,7 @@ export const quiet = (...text) => h("span", { class: "quiet" }, text);
 export const note = (text) => h("p", { class: "quiet" }, text);
 export const code = (text) => text && h("code", {}, text);
 export const pill = (tone, text) => h("span", { class: `pill ${tone}` }, text);
+export const link = (text, ...path) => h("a", { href: `#/${path.map(encodeURIComponent).join("/")}` }, text);
 
 const TONES = { held: "warn", queued: "quiet", sending: "busy", paid: "good", failed: "bad", cancelled: "quiet" };
 export const statusPill = (status) => pill(TONES[status], status);
