@@ -1,5 +1,6 @@
 """The console in headless Chromium. Playwright drives it from a thread while the service runs in this one."""
 
+import asyncio
 import os
 import shutil
 from functools import partial
@@ -29,6 +30,8 @@ async def browse(chromium, api, script):
     complaints = []
 
     def run():
+        # Or trio-asyncio would give Playwright a loop of its own kind in this thread too.
+        asyncio.set_event_loop_policy(asyncio.DefaultEventLoopPolicy())
         with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
             page = browser.new_page()
             page.on("pageerror", lambda error: complaints.append(str(error)))
@@ -147,7 +150,14 @@ async def test_an_admin_clears_the_review_queue_and_what_people_wrote_stays_text
 
 
 def send_behind_our_back(world, evm, to):
-    transfer = {"to": to, "value": ETHER, "gas": 21_000, "gasPrice": 10**10, "nonce": evm.nonce("pending"), "chainId": 957}
+    transfer = {
+        "to": to,
+        "value": ETHER,
+        "gas": 21_000,
+        "gasPrice": 10**10,
+        "nonce": evm.nonce("pending"),
+        "chainId": 957,
+    }
     signed = Account.sign_transaction(transfer, (world.directory / "hot.key").read_text())
     evm.chain.rpc("eth_sendRawTransaction", signed.raw_transaction.to_0x_hex())
 
