@@ -29,5 +29,5 @@ async def _run_monitor(services: Services, settings: HttpSettings, life: Life) -
     handle_errors(app)
     app.include_router(status.health)
     app.include_router(metrics.scrapes)
-    with open_socket(settings) as listener:
+    with open_socket(settings, "monitoring.listen") as listener:
         await run_gateway(app, listener, life)

@@ -126,7 +126,7 @@ async def test_an_admin_clears_the_review_queue_and_what_people_wrote_stays_text
             act(page, page.get_by_role("group", name="hot"), "Pause", MARKUP)
             expect(page.get_by_role("group", name="hot")).to_contain_text(f"the wallet is paused: tests: {MARKUP}")
             act(page, page.get_by_role("group", name="hot"), "Resume", "it was a drill")
-            page.get_by_role("navigation").get_by_role("link", name="Review 4").click()
+            page.get_by_role("navigation").get_by_role("link", name="Review").click()
             act(page, row(page, "prize"), "Approve", "a real winner")
             act(page, row(page, "repeat"), "Was paid", "paid by hand")
             act(page, row(page, "lookalike"), "Was not paid", "that was a gift")
@@ -141,7 +141,7 @@ async def test_an_admin_clears_the_review_queue_and_what_people_wrote_stays_text
             expect(card(page, "History")).to_contain_text(f"payout.canceltests: {MARKUP}")
             expect(page.locator("main img")).to_have_count(0)
             page.route("**/v1/**", lambda route: route.abort())
-            expect(page.get_by_role("alert")).to_contain_text("not up to date")
+            expect(page.get_by_role("alert")).to_contain_text("the service did not answer")
 
         await browse(chromium, api, script)
         for name in ("prize", "repeat", "lookalike"):
@@ -163,7 +163,7 @@ def send_behind_our_back(world, evm, to):
 
 
 async def foreign_transfers_seen(api, count):
-    return len(await api.sql("SELECT FROM foreign_transfers")) == count
+    return (await api.wallet("hot"))["nextSlot"] == count
 
 
 async def test_the_page_forbids_foreign_code_and_frames_and_an_action_needs_the_header(world):

@@ -30,7 +30,7 @@ async function refresh() {
   if (!failed) show(outcome);
   element("door").hidden = true;
   element("console").hidden = false;
-  element("problem").textContent = failed ? `This page is not up to date: ${outcome.message}.` : "";
+  element("problem").textContent = failed ? `Could not read this page afresh: ${outcome.message}.` : "";
   main.classList.toggle("stale", failed);
   if (!document.hidden) timer = setTimeout(refresh, REFRESH_MILLISECONDS);
 }
@@ -47,7 +47,7 @@ async function load() {
 
 function show({ name, counts, key, cards }) {
   element("who").textContent = `${key.name} · ${key.scope}`;
-  element("waiting").textContent = counts.needsReview + counts.held || "";
+  element("waiting").hidden = counts.needsReview + counts.held === 0;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#/${name}`;
   if (cards.length !== main.children.length) main.replaceChildren(...cards);
   // A card that has not changed is left alone, and so keeps the focus and whatever text is selected in it.
