@@ -12,13 +12,13 @@ groups:
           summary: "Vettai cannot be scraped at {{ $labels.instance }}: the process, its database or the key is gone"
 
       - alert: VettaiNeedsPersonNow
-        expr: max by (kind) (vettai_alerts{kind=~"wallet_paused|unexplained_outflow"}) > 0
+        expr: max by (kind) (vettai_alerts{kind=~"wallet_paused|unexplained_outflow|books_differ|outflow_limit"}) > 0
         labels: {severity: page}
         annotations:
           summary: "Money may be at risk: see the runbook under {{ $labels.kind }}"
 
       - alert: VettaiNeedsPerson
-        expr: max by (kind) (vettai_alerts{kind!~"wallet_paused|unexplained_outflow"}) > 0
+        expr: max by (kind) (vettai_alerts{kind!~"wallet_paused|unexplained_outflow|books_differ|outflow_limit"}) > 0
         for: 5m
         labels: {severity: ticket}
         annotations:
