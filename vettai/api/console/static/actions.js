@@ -44,8 +44,16 @@ const PAYOUT_ACTIONS = [
     effect: "If it is not yet signed, it is never paid. If it is, a no-op races it, and it may still be paid.",
   },
 ];
-const PAUSE = { label: "Pause", call: "pause", effect: "No new payout is signed. What is signed already still settles." };
-const RESUME = { label: "Resume", call: "resume", effect: "The signer checks the chain, and then pays what is queued." };
+const PAUSE = {
+  label: "Pause",
+  call: "pause",
+  effect: "No new payout is signed. What is signed already still settles.",
+};
+const RESUME = {
+  label: "Resume",
+  call: "resume",
+  effect: "The signer checks the chain, and then pays what is queued.",
+};
 
 export function payoutActions(payout) {
   const target = {
@@ -55,7 +63,11 @@ export function payoutActions(payout) {
     outcome: (after) => `${after.id} is now ${after.status}.`,
   };
   const fitting = PAYOUT_ACTIONS.filter((action) => action.fits(payout));
-  return h("div", { class: "buttons" }, fitting.map((action) => button(action, target)));
+  return h(
+    "div",
+    { class: "buttons" },
+    fitting.map((action) => button(action, target)),
+  );
 }
 
 export function walletActions(wallet) {

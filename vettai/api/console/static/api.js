@@ -19,7 +19,12 @@ async function call(path, options) {
   const headers = { authorization: `Bearer ${sessionStorage.getItem(KEY)}`, "content-type": "application/json" };
   let response, body;
   try {
-    response = await fetch(`../v1/${path}`, { ...options, headers, cache: "no-store", signal: AbortSignal.timeout(30_000) });
+    response = await fetch(`../v1/${path}`, {
+      ...options,
+      headers,
+      cache: "no-store",
+      signal: AbortSignal.timeout(30_000),
+    });
     body = await response.json();
   } catch {
     throw new Problem(503, "the service did not answer");

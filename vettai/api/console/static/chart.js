@@ -21,7 +21,10 @@ export function paceCard({ chart, stepSeconds }, span) {
     bars(chart, { slowestSeconds: "busy faint", meanSeconds: "busy" }, duration),
   );
   const aside = h("div", { class: "spans" }, SPANS.map(link));
-  return card({ title: "Throughput and latency", aside, size: "major" }, h("div", { class: "charts" }, throughput, latency));
+  return card(
+    { title: "Throughput and latency", aside, size: "major" },
+    h("div", { class: "charts" }, throughput, latency),
+  );
 }
 
 const figure = (caption, picture) => h("figure", {}, h("figcaption", {}, caption), picture);
@@ -35,11 +38,13 @@ function bars(points, series, label) {
     svg("line", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value) }),
     svg("text", { x: LEFT - 7, y: y(value) + 3.5, "text-anchor": "end" }, value ? label(value) : "0"),
   ];
-  const bar = (point, index) => ([field, style]) => {
-    const height = Math.max(BOTTOM - y(point[field]), 1);
-    const shape = { class: style, x: LEFT + index * step, y: BOTTOM - height, width: step - 1.2, height, rx: 1 };
-    return svg("rect", shape, svg("title", {}, `${moment(point.at)} UTC: ${label(point[field])}`));
-  };
+  const bar =
+    (point, index) =>
+    ([field, style]) => {
+      const height = Math.max(BOTTOM - y(point[field]), 1);
+      const shape = { class: style, x: LEFT + index * step, y: BOTTOM - height, width: step - 1.2, height, rx: 1 };
+      return svg("rect", shape, svg("title", {}, `${moment(point.at)} UTC: ${label(point[field])}`));
+    };
   return svg(
     "svg",
     { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img" },

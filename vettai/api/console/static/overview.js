@@ -2,7 +2,21 @@
 
 import { walletActions } from "./actions.js";
 import { paceCard } from "./chart.js";
-import { card, code, duration, grouped, h, link, moment, note, pill, quiet, rough, statusPill, table } from "./parts.js";
+import {
+  card,
+  code,
+  duration,
+  grouped,
+  h,
+  link,
+  moment,
+  note,
+  pill,
+  quiet,
+  rough,
+  statusPill,
+  table,
+} from "./parts.js";
 
 const YEAR_DAYS = 365;
 
@@ -12,7 +26,10 @@ export function overviewPage({ status, overview, span, admin }) {
     status.alerts.length > 0 && alertsCard(status.alerts),
     paceCard(overview, span),
     queuesCard(overview.queues),
-    card({ title: "Balances and runway", size: "major" }, status.wallets.map((each) => wallet(each, overview.funds, admin))),
+    card(
+      { title: "Balances and runway", size: "major" },
+      status.wallets.map((each) => wallet(each, overview.funds, admin)),
+    ),
     actorsCard(status.actors),
   ];
 }
@@ -50,11 +67,18 @@ function queuesCard(queues) {
     ["Amount", (queue) => [rough(queue.amount), " ", quiet(queue.asset)], "number"],
     ["Oldest", (queue) => duration(queue.oldestSeconds), "number"],
   ];
-  return card({ title: "Queues", size: "minor" }, queues.length ? table(queues, columns) : note("Nothing waits to be paid."));
+  return card(
+    { title: "Queues", size: "minor" },
+    queues.length ? table(queues, columns) : note("Nothing waits to be paid."),
+  );
 }
 
 function wallet(state, funds, admin) {
-  const condition = state.paused ? pill("bad", "paused") : state.ready ? pill("good", "ready") : pill("warn", "waiting");
+  const condition = state.paused
+    ? pill("bad", "paused")
+    : state.ready
+      ? pill("good", "ready")
+      : pill("warn", "waiting");
   const columns = [
     ["Asset", (fund) => [fund.asset, fund.purpose === "fees" && quiet(" for fees")]],
     ["Balance", (fund) => rough(fund.balance), "number"],
@@ -74,7 +98,10 @@ function wallet(state, funds, admin) {
       h("div", { class: "end" }, admin && walletActions(state)),
     ),
     h("p", { class: "warn prose" }, state.reason),
-    table(funds.filter((fund) => fund.wallet === state.name), columns),
+    table(
+      funds.filter((fund) => fund.wallet === state.name),
+      columns,
+    ),
   );
 }
 

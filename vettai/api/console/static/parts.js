@@ -29,14 +29,23 @@ export function card({ title, aside, size = "" }, ...content) {
 
 // A column is its heading, a function from an item to its cell, and perhaps a class.
 export function table(items, columns) {
-  const row = (item) => h("tr", {}, columns.map(([, cell, style = ""]) => h("td", { class: style }, cell(item))));
+  const row = (item) =>
+    h(
+      "tr",
+      {},
+      columns.map(([, cell, style = ""]) => h("td", { class: style }, cell(item))),
+    );
   const headings = columns.map(([heading, , style = ""]) => h("th", { class: style }, heading));
   return h("table", {}, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, items.map(row)));
 }
 
 export function facts(entries) {
   const known = Object.entries(entries).filter(([, value]) => value);
-  return h("dl", { class: "facts" }, known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  return h(
+    "dl",
+    { class: "facts" },
+    known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 // Amounts stay strings: a JavaScript number would round them.

@@ -35,7 +35,11 @@ async function pageOf(which, cursor = "") {
 
 function payoutsCard(title, { payouts, aside }, admin, nothing) {
   const columns = [
-    ["Payout", (payout) => [link(payout.id, "payout", payout.id), h("p", { class: "quiet" }, code(payout.to))], "whole"],
+    [
+      "Payout",
+      (payout) => [link(payout.id, "payout", payout.id), h("p", { class: "quiet" }, code(payout.to))],
+      "whole",
+    ],
     ["Amount", money, "number"],
     ["Status", state, "whole"],
     ["Why", (payout) => payout.reason, "prose"],
@@ -77,7 +81,8 @@ export async function payoutPage({ subject, admin }) {
 // What one commit wrote has one time. `rank` then puts the cause before its effect.
 const step = (at, rank, what, detail) => ({ at, order: Date.parse(at) + rank / 10, what, detail });
 
-const auditStep = ({ at, action, who, why }) => step(at, 0, h("b", {}, action), [h("bdi", {}, who), ": ", h("bdi", {}, why)]);
+const auditStep = ({ at, action, who, why }) =>
+  step(at, 0, h("b", {}, action), [h("bdi", {}, who), ": ", h("bdi", {}, why)]);
 
 const attemptStep = (attempt) =>
   step(attempt.signedAt, 1, attempt.noop ? "signed a no-op" : "signed", [
