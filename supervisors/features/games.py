@@ -8,12 +8,12 @@ from supervisors.features import Feature, Role
 from supervisors.supervisor import Child
 from vettai.api.games import the_arbiter
 from vettai.api.services import Services
-from vettai.games.closing import sweep_games
+from vettai.games.closing import Arbiter, sweep_games
 
 
 def plug_in(services: Services, role: Role) -> Feature:
     mailbox = ArbiterMailbox()
-    arbiter = partial(ask_arbiter, mailbox)
+    arbiter: Arbiter = partial(ask_arbiter, mailbox)
     services.provide(the_arbiter, arbiter)
     return Feature(
         children=[Child("arbiter", partial(run_arbiter, services.db, mailbox), mailbox)],

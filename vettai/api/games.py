@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from vettai.api.auth import scoped_router
 from vettai.api.schemas import Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View
@@ -26,7 +26,8 @@ routers = [writes, reads]
 
 # No control character, so that the separator of a commitment is never part of a code.
 Code = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f]{1,32}$")]
-Duration = Annotated[float, Field(ge=0.001, le=366 * 86_400)]
+# Whole seconds are shown as they were sent, with no fraction.
+Duration = Annotated[float, Field(ge=0.001, le=366 * 86_400), AfterValidator(lambda s: int(s) if s.is_integer() else s)]
 Weight = Annotated[int, Field(gt=0, le=10**9)]
 
 
@@ -260,8 +261,8 @@ def the_arbiter(_services: Services) -> Arbiter:
 
 
 def _joins(services: Services) -> SharedCommit[Join, dict[str, Any]]:
-    return SharedCommit(partial(services.db.write, join_rooms, services.config), weight_max=200)
+    return SharedCommit(lambda joins: services.db.write(join_rooms, services.config, joins), weight_max=200)
 
 
 def _plays(services: Services) -> SharedCommit[Play, Played]:
-    return SharedCommit(partial(services.db.write, record_plays))
+    return SharedCommit(lambda plays: services.db.write(record_plays, plays))

@@ -1,7 +1,6 @@
 """Users' balances and statements, and moving money between users and the house."""
 
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -134,4 +133,4 @@ async def _move(services: Services, kind: str, body: _MoveRequest, debit: str, c
 
 
 def _moves(services: Services) -> SharedCommit[Entry, Moved]:
-    return SharedCommit(partial(services.db.write, book_moves, services.config))
+    return SharedCommit(lambda moves: services.db.write(book_moves, services.config, moves))
