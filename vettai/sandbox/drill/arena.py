@@ -86,8 +86,9 @@ class Arena:
         self.token = chain.deploy("QuirkyToken", "GOLD", 6)
         chain.fund(wallet["address"], 1000 * 10**18)
         chain.send(self.token, "mint(address,uint256)", wallet["address"], 10**15)
-        stage.config["assets"]["GOLD"] = {"wallet": "key", "token": self.token, "decimals": 6}
-        stage.config["assets"]["KEYETH"] = {"wallet": "key", "decimals": 18}
+        gold, coin = {"wallet": "key", "token": self.token, "decimals": 6}, {"wallet": "key", "decimals": 18}
+        # First, since a wallet with no coin of its own takes the last name that it finds for it.
+        stage.config["assets"] = {"GOLD": gold, "KEYETH": coin} | stage.config["assets"]
 
     def _add_awkward_recipients(self) -> None:
         """Only a payout to one of these has a reason to fail."""

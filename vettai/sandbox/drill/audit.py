@@ -27,7 +27,11 @@ def audit_payouts(sql: Sql, truth: Truth, outflows: Iterable[Transfer]) -> Found
     """Pair each paid payout with a transfer of its own. Whatever is left over on either side is a violation."""
     moved = Counter((t.network, t.token, t.recipient, t.amount, t.tx_hash, t.block) for t in outflows)
     unpaid, paid = {}, {}
-    for row in sql("SELECT id, asset, recipient, amount, status, tx_hash, block FROM payouts WHERE route IS NULL"):
+    query = """
+        SELECT id, asset, coalesce(route ->> 'controller', recipient) AS recipient, amount, status, tx_hash, block
+        FROM payouts
+    """
+    for row in sql(query):
         terms = (*truth.where(row["asset"]), folded(row["recipient"]), int(row["amount"]))
         claim = (*terms, row["tx_hash"], row["block"])
         if row["status"] != "paid":
@@ -55,11 +59,14 @@ def audit_acknowledged(sql: Sql, acknowledged: Mapping[str, Owed]) -> Found:
             yield "lost", f"{payout_id} was acknowledged as {owed}, and is {stored.get(payout_id, 'gone')}"
 
 
-def audit_failures(sql: Sql, awkward: Collection[str]) -> Found:
+def audit_failures(sql: Sql, awkward: Collection[str], cancelled: Collection[str]) -> Found:
     """No outage and no crash may count against a payout."""
-    query = "SELECT id, status, reason FROM payouts WHERE status IN ('failed', 'cancelled') AND recipient <> ALL($1)"
-    for row in sql(f"{query} AND dead_slots < $2", list(awkward), _EXPIRIES_TO_FAIL):
-        yield "failed_without_cause", f"{row['id']} is {row['status']}: {row['reason']}"
+    query = """
+        SELECT id, status, reason FROM payouts
+        WHERE (status = 'failed' AND recipient <> ALL($1) AND dead_slots < $3) OR (status = 'cancelled' AND id <> ALL($2))
+    """
+    for payout_id, status, reason in sql(query, list(awkward), list(cancelled), _EXPIRIES_TO_FAIL):
+        yield "failed_without_cause", f"{payout_id} is {status}: {reason}"
 
 
 def audit_written(sql: Sql, broadcast: Iterable[str]) -> Found:
@@ -115,8 +122,12 @@ def audit_reserves(sql: Sql) -> Found:
     """True at every moment, so the drill also asks while the faults are on."""
     query = """
         SELECT account, asset, reserved, owed FROM balances FULL JOIN (
-            SELECT debit COLLATE "C" AS account, asset, sum(amount) AS owed FROM payouts
-            WHERE reserve = 'own' AND status IN ('held', 'queued', 'sending') GROUP BY 1, 2
+            SELECT debit COLLATE "C" AS account, asset COLLATE "C", sum(amount) AS owed FROM (
+                SELECT debit, asset, amount FROM payouts WHERE reserve = 'own' AND status IN ('held', 'queued', 'sending')
+                UNION ALL
+                SELECT 'user:' || user_id, asset, amount FROM conversions c WHERE ending IS NULL
+                    AND NOT EXISTS (SELECT FROM payouts WHERE id = 'conversion~' || c.id AND status = 'paid')
+            ) o GROUP BY 1, 2
         ) p USING (account, asset) WHERE coalesce(reserved, 0) <> coalesce(owed, 0)
     """
     for account, asset, reserved, owed in sql(query):
@@ -135,7 +146,7 @@ def audit_nonces(sql: Sql, truth: Truth) -> Found:
 def audit_finished(sql: Sql) -> Found:
     query = """
         SELECT wallet, status, count(*), min(id), coalesce(min(reason), 'no reason given') FROM payouts
-        WHERE status IN ('held', 'queued', 'sending') GROUP BY 1, 2 ORDER BY 1, 2
+        WHERE status IN ('queued', 'sending') OR (status = 'held' AND budget IS NULL) GROUP BY 1, 2 ORDER BY 1, 2
     """
     for wallet, status, count, example, reason in sql(query):
         yield (

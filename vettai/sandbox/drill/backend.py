@@ -3,7 +3,7 @@
 import random
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -34,15 +34,13 @@ class Backend:
     def close(self) -> None:
         self._http.close()
 
-    def post(self, path: str, body: Json | None = None, *, refusable: bool = False, **headers: str) -> Json | None:
-        """The answer, or none for a refusal that the caller expects."""
-        response = self._ask("POST", path, body, headers)
-        if response.status_code == 409 and refusable:
-            return None
-        return self._answer(response)
-
-    def create(self, path: str, body: Json | None = None, **headers: str) -> Json:
+    def post(self, path: str, body: Json | None = None, headers: Mapping[str, str] = {}) -> Json:
         return self._answer(self._ask("POST", path, body, headers))
+
+    def attempt(self, path: str, body: Json | None = None, refusal: int = 409) -> Json | None:
+        """A POST that may rightly be refused, which gives none."""
+        response = self._ask("POST", path, body, {})
+        return None if response.status_code == refusal else self._answer(response)
 
     def get(self, path: str) -> Json:
         return self._answer(self._ask("GET", path, None, {}))
@@ -54,7 +52,7 @@ class Backend:
         answer: Json = response.json()
         return answer
 
-    def _ask(self, method: str, path: str, body: Json | None, headers: dict[str, str]) -> httpx.Response:
+    def _ask(self, method: str, path: str, body: Json | None, headers: Mapping[str, str]) -> httpx.Response:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while time.monotonic() < deadline:
             with suppress(httpx.TransportError):

@@ -24,15 +24,19 @@ from vettai.sandbox.drill.plan import Pace, Plan
 from vettai.sandbox.drill.sql import Sql
 from vettai.sandbox.drill.truth import Truth
 from vettai.sandbox.drill.work.base import Work
+from vettai.sandbox.drill.work.claims import Claims
 from vettai.sandbox.drill.work.deposits import Deposits
+from vettai.sandbox.drill.work.games import Games
+from vettai.sandbox.drill.work.orders import Orders
 from vettai.sandbox.drill.work.payouts import Payouts
+from vettai.sandbox.drill.work.withdrawals import Withdrawals
 from vettai.sandbox.nimiq.transaction import decode
 from vettai.sandbox.service import wait_until
 from vettai.sandbox.stage import open_stage
 
 Progress = Callable[[str], None]
 
-_WORK = (Payouts, Deposits)
+_WORK = (Payouts, Deposits, Claims, Orders, Games, Withdrawals)
 _STATES_KEPT = 256
 
 
@@ -97,10 +101,11 @@ class _Drill:
         found(self._open_questions())
         outflows = list(truth.outflows())
         for work in self._work:
-            found(work.explain(sql, outflows))
+            outflows = work.without_fees(sql, outflows)
             found(work.audit(sql, truth))
+        cancelled = [payout_id for work in self._work for payout_id in work.cancelled]
         found(audit.audit_payouts(sql, truth, outflows))
-        found(audit.audit_failures(sql, self._arena.awkward.values()))
+        found(audit.audit_failures(sql, self._arena.awkward.values(), cancelled))
         found(audit.audit_written(sql, (raw for link in self._arena.links.values() for raw in link.broadcast.copy())))
         found(audit.audit_journal(sql))
         found(audit.audit_reserves(sql))

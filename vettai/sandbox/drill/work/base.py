@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
 from decimal import Decimal
 from typing import ClassVar
 
@@ -23,6 +22,8 @@ class Work:
         self.arena = arena
         self.steps = max(round(arena.plan.seconds / self.every_seconds), 1)
         self.acknowledged = Counter[str]()
+        self.cancelled: set[str] = set()
+        """The payouts that it asked to have cancelled."""
 
     def step(self, backend: Backend, number: int, dice: random.Random) -> None:
         raise NotImplementedError
@@ -31,22 +32,12 @@ class Work:
         """What is still to happen. It is asked again and again, so it is cheap."""
         return iter(())
 
-    def explain(self, sql: Sql, outflows: list[Transfer]) -> Found:
-        """Take out of `outflows` those that are this work's to account for, and not a plain payout's."""
-        return iter(())
+    def without_fees(self, sql: Sql, outflows: list[Transfer]) -> list[Transfer]:
+        """The outflows that a payout has to account for."""
+        return outflows
 
     def audit(self, sql: Sql, truth: Truth) -> Found:
         raise NotImplementedError
 
     def amount(self, asset: str, units: int) -> str:
         return f"{Decimal(units).scaleb(-self.arena.stage.config['assets'][asset]['decimals']):f}"
-
-
-def differences(what: str, expected: dict[str, object], found: dict[str, object], promise: str = "lost") -> Found:
-    for key, value in expected.items():
-        if found.get(key) != value:
-            yield promise, f"{what} {key} should be {value}, and is {found.get(key, 'missing')}"
-
-
-def pairs(rows: Sequence[Sequence[object]]) -> dict[str, object]:
-    return {str(row[0]): row[1] for row in rows}

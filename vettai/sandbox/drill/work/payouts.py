@@ -1,6 +1,7 @@
 """Plain payouts: on Nimiq, from an EVM key and through a smart account, in coin and in tokens."""
 
 import random
+import time
 
 from vettai.addresses import evm_address, nimiq_address
 from vettai.sandbox.drill.arena import Arena
@@ -39,11 +40,16 @@ class Payouts(Work):
             {"id": name, "asset": asset, "to": to, "amount": self.amount(asset, units)}
             for name, (asset, to, units) in owed.items()
         ]
-        backend.create("/v1/payouts", bodies[0])
+        backend.post("/v1/payouts", bodies[0])
         self._owed[f"p{first}"] = owed[f"p{first}"]
-        backend.create("/v1/payouts/batch", {"payouts": bodies})
+        backend.post("/v1/payouts/batch", {"payouts": bodies})
         self._owed |= owed
         self.acknowledged["payouts"] = len(self._owed)
+        if dice.random() < 0.05:
+            # It races the signer, and then the block: a no-op has to take the nonce, or the payout stands.
+            time.sleep(dice.uniform(0, 0.3))
+            self.cancelled.add(f"p{first}")
+            backend.attempt(f"/v1/payouts/p{first}/cancel", {"reason": "drill"})
 
     def audit(self, sql: Sql, truth: Truth) -> Found:
         return audit_acknowledged(sql, self._owed)

@@ -1,0 +1,89 @@
+"""Bugs to plant in the service's processes. Each is a mistake that a payout service could really make."""
+
+from contextlib import suppress
+
+from vettai.chains.evm import reads
+from vettai.chains.nimiq import follow
+from vettai.chains.nimiq.history import NotInBlock
+from vettai.chains.rail import Fate, Outcome, Verdict
+from vettai.chains.rpc import NodeUnavailable
+from vettai.ledger.journal import Reserve, free_reserves
+from vettai.payouts import slots, store
+from vettai.payouts.sending import Sender
+
+
+def broadcast_before_commit():
+    async def carry_out(self, plan, survey, _payouts):
+        if signed := self._sign(plan.drafts):
+            await self._broadcast([attempt for _, attempt in signed], again=False)
+            await self._db.write(slots.record_slots, self._lease, survey.block, signed)
+
+    Sender._carry_out = carry_out
+
+
+def _rebuild_when(is_dead):
+    judge = follow.Follower._judge
+
+    def hasty(self, policy, slot, answer, absent_until, sighting):
+        if is_dead(slot, answer, self._looked_at_head):
+            verdicts = {slot.payments[0].id: Verdict(Outcome.EXPIRED, "the chain does not know it")}
+            sighting.fates.append(Fate(slot.number, None, slot.attempts[0].block, 0, verdicts))
+        else:
+            judge(self, policy, slot, answer, absent_until, sighting)
+
+    follow.Follower._judge = hasty
+
+
+def timeout_read_as_unknown():
+    look_up, timed_out = follow.look_up, object()
+
+    async def forgiving(node, hashes):
+        try:
+            return await look_up(node, hashes)
+        except NodeUnavailable:
+            return dict.fromkeys(hashes, timed_out)
+
+    follow.look_up = forgiving
+    _rebuild_when(lambda _slot, answer, _head: answer is timed_out)
+
+
+def rebuild_after_15_minutes():
+    _rebuild_when(lambda slot, answer, head: answer is NotInBlock.UNKNOWN and head > slot.attempts[0].block + 900)
+
+
+def no_fencing():
+    """A signer that once led still writes: it checks neither its epoch nor what it read before."""
+    record_slots, change = slots.record_slots, store.change
+
+    async def any_epoch(tx, lease):
+        return tuple(
+            await tx.fetchrow("SELECT next_slot, paused FROM wallets WHERE name = $1 FOR UPDATE", lease.wallet)
+        )
+
+    async def renumbered(tx, lease, block, signed):
+        first, _ = await any_epoch(tx, lease)
+        await record_slots(tx, lease, block, [(d._replace(slot=first + n), s) for n, (d, s) in enumerate(signed)])
+
+    async def unchecked(*args, **options):
+        with suppress(store.Stale):
+            await change(*args, **options)
+
+    slots.hold_lease, slots.record_slots, store.change = any_epoch, renumbered, unchecked
+
+
+def paid_before_final():
+    async def the_head(_node, _network, head):
+        return head
+
+    reads.read_final = the_head
+
+
+def reserve_freed_on_review():
+    change = store.change
+
+    async def freeing(tx, changes, **options):
+        await change(tx, changes, **options)
+        flagged = (new for old, new in changes if new.needs_review and not old.needs_review and new.reserve)
+        await free_reserves(tx, (Reserve(payout.debit, payout.asset, payout.amount) for payout in flagged))
+
+    store.change = freeing

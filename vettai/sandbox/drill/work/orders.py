@@ -1,0 +1,50 @@
+"""Orders in the shop, paid once, twice or short. Faults on the chain lose some of the payments."""
+
+import random
+
+from vettai.sandbox.drill.arena import Arena
+from vettai.sandbox.drill.audit import Found
+from vettai.sandbox.drill.backend import Backend
+from vettai.sandbox.drill.sql import Sql
+from vettai.sandbox.drill.truth import Truth
+from vettai.sandbox.drill.work.base import Work
+
+_DAY_SECONDS = 86_400
+
+
+class Orders(Work):
+    name = "orders"
+
+    def __init__(self, arena: Arena) -> None:
+        super().__init__(arena)
+        self._orders: dict[bytes, tuple[str, int]] = {}
+        """The id and the price, by memo."""
+
+    def step(self, backend: Backend, number: int, dice: random.Random) -> None:
+        luna = 100 + number
+        terms = {"asset": "NIM", "amount": self.amount("NIM", luna), "expiresInSeconds": _DAY_SECONDS}
+        order = backend.post("/v1/orders", {"id": f"order{number}"} | terms)
+        self._orders[order["memo"].encode()] = (order["id"], luna)
+        self.acknowledged["orders"] += 1
+        for paid in dice.choice([[luna], [luna], [luna, luna], [luna - 1], [luna - 1, luna + 1]]):
+            self.arena.stage.nimiq.pay_as(f"buyer {number}", order["payTo"], paid, order["memo"].encode())
+
+    def audit(self, sql: Sql, truth: Truth) -> Found:
+        """The first payment on the chain that covers an order buys it, and every payment is booked once."""
+        till = truth.config["wallets"]["nim"]["address"]
+        payments = [each for each in truth.nimiq.history(till) if each.memo in self._orders]
+        bought_by: dict[str, str] = {}
+        for each in payments:
+            name, luna = self._orders[each.memo]
+            if each.value >= luna:
+                bought_by.setdefault(name, each.hash)
+        stored = dict(map(tuple, sql("SELECT id, tx_hash FROM orders")))
+        for name, _ in self._orders.values():
+            if name not in stored:
+                yield "lost", f"{name} was acknowledged, and is gone"
+            elif stored[name] != bought_by.get(name):
+                yield "books", f"{name} is paid by {stored[name]}, but on the chain by {bought_by.get(name)}"
+        booked = dict(map(tuple, sql("SELECT tx_hash, count(*) FROM receipts WHERE wallet = 'nim' GROUP BY 1")))
+        for each in payments:
+            if booked.get(each.hash) != 1:
+                yield "books", f"the payment {each.hash} has {booked.get(each.hash, 0)} receipts"
