@@ -1,6 +1,7 @@
 """The sandbox as a drill needs it: three service processes, each reaching everything through a fault proxy."""
 
 import copy
+import threading
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -39,7 +40,9 @@ class Arena:
     def __init__(self, plan: Plan, stage: Stage, stack: ExitStack) -> None:
         self.plan = plan
         self.stage = stage
-        self.killer = Killer(plan)
+        self.over = threading.Event()
+        """No more work is to be asked for, and nothing more killed."""
+        self.killer = Killer(plan, self.over)
         self.commits_lost = 0.0
         """The share of writes whose COMMIT, or whose reply, does not get through."""
         self.proxies: list[DatabaseProxy] = []

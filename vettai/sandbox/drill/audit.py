@@ -63,7 +63,8 @@ def audit_failures(sql: Sql, awkward: Collection[str], cancelled: Collection[str
     """No outage and no crash may count against a payout."""
     query = """
         SELECT id, status, reason FROM payouts
-        WHERE (status = 'failed' AND recipient <> ALL($1) AND dead_slots < $3) OR (status = 'cancelled' AND id <> ALL($2))
+        WHERE (status = 'failed' AND recipient <> ALL($1) AND dead_slots < $3)
+            OR (status = 'cancelled' AND id <> ALL($2))
     """
     for payout_id, status, reason in sql(query, list(awkward), list(cancelled), _EXPIRIES_TO_FAIL):
         yield "failed_without_cause", f"{payout_id} is {status}: {reason}"
@@ -123,7 +124,8 @@ def audit_reserves(sql: Sql) -> Found:
     query = """
         SELECT account, asset, reserved, owed FROM balances FULL JOIN (
             SELECT debit COLLATE "C" AS account, asset COLLATE "C", sum(amount) AS owed FROM (
-                SELECT debit, asset, amount FROM payouts WHERE reserve = 'own' AND status IN ('held', 'queued', 'sending')
+                SELECT debit, asset, amount FROM payouts
+                WHERE reserve = 'own' AND status IN ('held', 'queued', 'sending')
                 UNION ALL
                 SELECT 'user:' || user_id, asset, amount FROM conversions c WHERE ending IS NULL
                     AND NOT EXISTS (SELECT FROM payouts WHERE id = 'conversion~' || c.id AND status = 'paid')

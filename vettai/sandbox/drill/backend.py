@@ -1,10 +1,9 @@
 """An app's backend: it sends the same request to one process after another until it has an answer."""
 
-import random
+import itertools
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -13,8 +12,9 @@ from vettai.sandbox.drill.findings import Findings
 
 Json = dict[str, Any]
 
-_TIMEOUT_SECONDS = 2
-_PATIENCE_SECONDS = 60
+# Short enough to leave a request behind in a frozen process, which then wakes up to a duplicate.
+_FIRST_TIMEOUT_SECONDS = 1.5
+_PATIENCE_SECONDS = 120
 _NOT_NOW = (429, 503)
 
 
@@ -25,11 +25,11 @@ class GaveUp(Exception):
 class Backend:
     def __init__(self, ports: Sequence[int], key: str, findings: Findings, over: threading.Event) -> None:
         self.retries = 0
-        self._ports = ports
-        self._findings = findings
         self._over = over
+        self._ports = itertools.cycle(ports)
+        self._findings = findings
         headers = {"authorization": f"Bearer {key}"}
-        self._http = httpx.Client(headers=headers, timeout=_TIMEOUT_SECONDS, trust_env=False, verify=False)
+        self._http = httpx.Client(headers=headers, trust_env=False, verify=False)
 
     def close(self) -> None:
         self._http.close()
@@ -53,11 +53,16 @@ class Backend:
         return answer
 
     def _ask(self, method: str, path: str, body: Json | None, headers: Mapping[str, str]) -> httpx.Response:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline, timeout = time.monotonic() + _PATIENCE_SECONDS, _FIRST_TIMEOUT_SECONDS
         while time.monotonic() < deadline:
-            with suppress(httpx.TransportError):
-                url = f"http://127.0.0.1:{random.choice(self._ports)}{path}"
-                response = self._http.request(method, url, json=body, headers=headers)
+            url = f"http://127.0.0.1:{next(self._ports)}{path}"
+            try:
+                response = self._http.request(method, url, json=body, headers=headers, timeout=timeout)
+            except httpx.TimeoutException:
+                timeout *= 2
+            except httpx.TransportError:
+                pass
+            else:
                 if response.status_code == 500:
                     self._complain(response)
                 elif response.status_code not in _NOT_NOW:

@@ -33,15 +33,15 @@ Strike = Callable[[Scene], bool]
 class Killer:
     """The first seat's process is never killed, only frozen, so that its memory can show a trend."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, over: threading.Event) -> None:
         self.seats: list[Seat] = []
-        self.over = threading.Event()
         self.counts = Counter[str]()
         self.moments = Counter[str]()
         self.stopped: dict[str, float] = {}
         """By process id, when it was killed or frozen."""
         self.frozen: list[tuple[float, float]] = []
         self._plan = plan
+        self._over = over
         self._traps: defaultdict[Moment, list[tuple[Strike, Future[bool]]]] = defaultdict(list)
         self._lock = threading.Lock()
         self._thaws: list[threading.Timer] = []
@@ -104,7 +104,7 @@ class Killer:
             if self._ambush(moment, strike, left):
                 self._count(kind, moment)
                 return
-        while not self.over.is_set():
+        while not self._over.is_set():
             seat = dice.choice(self.seats)
             if (started := seat.started) and strike(Scene(seat, started.actors)):
                 self._count(kind, None)

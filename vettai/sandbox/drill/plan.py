@@ -64,8 +64,8 @@ class Plan:
 class Pace:
     """Spreads streams of steps over the drill. None runs far ahead of another, so kills always find work."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.over = threading.Event()
+    def __init__(self, plan: Plan, over: threading.Event) -> None:
+        self._over = over
         self._plan = plan
         self._started = time.monotonic()
         self._behind: dict[str, set[float]] = {}
@@ -85,10 +85,10 @@ class Pace:
         """Raises whatever a step raised."""
         while self._steps and self._steps[-1].done():
             self._steps.pop().result()
-        return not self._steps or self.over.is_set()
+        return not self._steps or self._over.is_set()
 
     def close(self) -> None:
-        self.over.set()
+        self._over.set()
         for pool in self._pools:
             pool.shutdown()
         self.finished()
@@ -97,13 +97,13 @@ class Pace:
         with self._lock:
             self._behind[stream].add(due)
         try:
-            self.over.wait(self._started + due - time.monotonic())
-            while self._slowest() < due - _LEAD_SECONDS_MAX and not self.over.wait(0.05):
+            self._over.wait(self._started + due - time.monotonic())
+            while self._slowest() < due - _LEAD_SECONDS_MAX and not self._over.wait(0.05):
                 pass
-            if not self.over.is_set():
+            if not self._over.is_set():
                 step(number, self._plan.dice(stream, number))
         except BaseException:
-            self.over.set()
+            self._over.set()
             raise
         finally:
             with self._lock:

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from vettai.sandbox.drill.findings import PROMISES, Findings
@@ -29,8 +30,8 @@ def timings(recoveries: Sequence[Recovery], disturbances: Sequence[Span]) -> Jso
 
 def memory(megabytes: Sequence[float]) -> list[float]:
     """The median of each tenth of the run."""
-    size = max(len(megabytes) // _MEMORY_PARTS, 1)
-    return [round(statistics.median(megabytes[n : n + size]), 1) for n in range(0, len(megabytes) - size + 1, size)]
+    cuts = sorted({len(megabytes) * part // _MEMORY_PARTS for part in range(_MEMORY_PARTS + 1)})
+    return [round(statistics.median(megabytes[start:end]), 1) for start, end in pairwise(cuts)]
 
 
 def _spread(recoveries: Sequence[Recovery]) -> Json | None:

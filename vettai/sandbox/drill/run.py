@@ -27,6 +27,7 @@ from vettai.sandbox.drill.work.base import Work
 from vettai.sandbox.drill.work.claims import Claims
 from vettai.sandbox.drill.work.deposits import Deposits
 from vettai.sandbox.drill.work.games import Games
+from vettai.sandbox.drill.work.gas import Gas
 from vettai.sandbox.drill.work.orders import Orders
 from vettai.sandbox.drill.work.payouts import Payouts
 from vettai.sandbox.drill.work.withdrawals import Withdrawals
@@ -36,7 +37,7 @@ from vettai.sandbox.stage import open_stage
 
 Progress = Callable[[str], None]
 
-_WORK = (Payouts, Deposits, Claims, Orders, Games, Withdrawals)
+_WORK = (Payouts, Deposits, Claims, Orders, Games, Withdrawals, Gas)
 _STATES_KEPT = 256
 
 
@@ -68,18 +69,20 @@ class _Drill:
         self._work: list[Work] = [kind(arena) for kind in _WORK if plan.features is None or kind.name in plan.features]
         self._sql = stack.enter_context(closing(Sql(arena.stage.cluster.url())))
         self._observer = Observer(arena, self._findings)
-        self._retries = 0
         self._healing_seconds = 0.0
         arena.start_services(stack)
         wait_until(self._is_ready, "the service to be ready")
+        backend = Backend([seat.port for seat in arena.seats], arena.api_key, self._findings, arena.over)
+        self._backend = stack.enter_context(closing(backend))
+        for work in self._work:
+            work.prepare(backend)
         stack.enter_context(_alongside(self._observer.run))
 
     def inflict(self) -> None:
-        arena, plan, killer, pace = self._arena, self._plan, self._arena.killer, Pace(self._plan)
-        killer.over = pace.over
-        backend = Backend([seat.port for seat in arena.seats], arena.api_key, self._findings, pace.over)
+        arena, plan, killer, backend = self._arena, self._plan, self._arena.killer, self._backend
+        pace = Pace(plan, arena.over)
         lanes = [partial(run_lane, arena, lane, self._spells) for lane in LANES]
-        with closing(backend), _alongside(partial(rotate_clients, arena), *lanes), closing(pace):
+        with _alongside(partial(rotate_clients, arena), *lanes), closing(pace):
             for work in self._work:
                 pace.add(work.name, work.steps, partial(_step, work, backend), threads=8)
             pace.add("kills", plan.kills, killer.kill_actor, threads=24)
@@ -87,7 +90,6 @@ class _Drill:
             pace.add("freezes", plan.freezes, killer.freeze_process, threads=1)
             while not pace.finished() and not self._observer.hopeless.wait(0.25):
                 self._report_progress()
-        self._retries = backend.retries
 
     def heal(self) -> None:
         started = time.monotonic()
@@ -120,7 +122,7 @@ class _Drill:
             "violations": result.violations(self._findings),
             "acknowledged": dict(sum((work.acknowledged for work in self._work), Counter())),
             "payouts": dict(map(tuple, self._sql("SELECT status, count(*) FROM payouts GROUP BY 1 ORDER BY 2 DESC"))),
-            "retries": self._retries,
+            "retries": self._backend.retries,
             "kills": {kind: killer.counts[kind] for kind in ("cancelled", "crashed", "sigkilled", "frozen")},
             "killsMidSend": dict(killer.moments),
             "faults": dict(Counter(spell.fault for spell in spells).most_common()),

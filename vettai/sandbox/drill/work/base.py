@@ -25,6 +25,9 @@ class Work:
         self.cancelled: set[str] = set()
         """The payouts that it asked to have cancelled."""
 
+    def prepare(self, backend: Backend) -> None:
+        """Before any fault."""
+
     def step(self, backend: Backend, number: int, dice: random.Random) -> None:
         raise NotImplementedError
 

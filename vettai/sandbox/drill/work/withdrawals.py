@@ -5,7 +5,6 @@ import time
 from collections import Counter
 
 from eth_account import Account
-from eth_account.signers.local import LocalAccount
 
 from vettai.sandbox.demo_withdrawal import signed, signin_message
 from vettai.sandbox.drill.arena import Arena
@@ -16,7 +15,7 @@ from vettai.sandbox.drill.truth import Transfer, Truth, evm_transfers
 from vettai.sandbox.drill.work.base import Work
 from vettai.sandbox.stage import APPCHAIN_ID, BASE_ID
 
-_USERS = 4
+_USERS = 2
 
 
 class Withdrawals(Work):
@@ -31,13 +30,22 @@ class Withdrawals(Work):
         self._owed: dict[str, Owed] = {}
         self._credited = Counter[str]()
 
+    def prepare(self, backend: Backend) -> None:
+        for user in self._users:
+            # A sign-in whose answer came too late has used up its nonce, so it starts again.
+            while user.address not in self._tokens:
+                offer = backend.get("/v1/auth/nonce")
+                body = signed(user, signin_message(offer["domain"], user.address, offer["nonce"]))
+                if answer := backend.attempt("/v1/auth/siwe", body, refusal=401):
+                    self._tokens[user.address] = answer["token"]
+
     def step(self, backend: Backend, number: int, dice: random.Random) -> None:
         user, units, chain_id = dice.choice(self._users), 10**6 + number, dice.choice([APPCHAIN_ID, BASE_ID])
         name, money = f"w{number}", {"asset": "USDC", "amount": self.amount("USDC", units)}
         backend.post("/v1/credits", {"id": name, "user": user.address} | money)
         self._credited[user.address.lower()] += units
         if dice.random() < 0.7:
-            headers = {"authorization": f"Bearer {self._token(backend, user)}", "idempotency-key": name}
+            headers = {"authorization": f"Bearer {self._tokens[user.address]}", "idempotency-key": name}
             payout_id = backend.post("/v1/withdrawals", money | {"chainId": chain_id}, headers)["id"]
         else:
             backend.post("/v1/conversions", {"id": name, "user": user.address} | money)
@@ -92,12 +100,3 @@ class Withdrawals(Work):
             yield "paid_without_transfer", f"{tx_hash} did not deliver {units} to {recipient}"
         for recipient, units, tx_hash in (arrived - delivered).elements():
             yield "transfer_without_paid", f"{tx_hash} delivered {units} to {recipient}, and no withdrawal says so"
-
-    def _token(self, backend: Backend, user: LocalAccount) -> str:
-        # A sign-in whose answer is lost has used up its nonce, so it starts again.
-        while user.address not in self._tokens:
-            offer = backend.get("/v1/auth/nonce")
-            body = signed(user, signin_message(offer["domain"], user.address, offer["nonce"]))
-            if answer := backend.attempt("/v1/auth/siwe", body, refusal=401):
-                self._tokens[user.address] = answer["token"]
-        return self._tokens[user.address]
