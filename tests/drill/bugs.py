@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from actors import signer
 from vettai.chains.evm import reads
 from vettai.chains.nimiq import follow
 from vettai.chains.nimiq.history import NotInBlock
@@ -68,7 +69,8 @@ def no_fencing():
         with suppress(store.Stale):
             await change(*args, **options)
 
-    slots.hold_lease, slots.record_slots, store.change = any_epoch, renumbered, unchecked
+    signer.hold_lease = slots.hold_lease = any_epoch
+    slots.record_slots, store.change = renumbered, unchecked
 
 
 def paid_before_final():

@@ -93,6 +93,8 @@ class _Drill:
 
     def heal(self) -> None:
         started = time.monotonic()
+        for work in self._work:
+            work.heal()
         self._arena.killer.wait_for_thaws()
         self._wait_for_rest()
         self._healing_seconds = time.monotonic() - started

@@ -31,6 +31,9 @@ class Work:
     def step(self, backend: Backend, number: int, dice: random.Random) -> None:
         raise NotImplementedError
 
+    def heal(self) -> None:
+        """Mend whatever it broke."""
+
     def unfinished(self, sql: Sql) -> Found:
         """What is still to happen. It is asked again and again, so it is cheap."""
         return iter(())

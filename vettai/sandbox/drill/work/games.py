@@ -5,7 +5,7 @@ from collections import Counter
 
 from vettai.sandbox.drill.arena import Arena
 from vettai.sandbox.drill.audit import Found
-from vettai.sandbox.drill.backend import Backend
+from vettai.sandbox.drill.backend import Backend, Json
 from vettai.sandbox.drill.sql import Sql
 from vettai.sandbox.drill.truth import Truth
 from vettai.sandbox.drill.work.base import Work
@@ -25,9 +25,9 @@ class Games(Work):
 
     def step(self, backend: Backend, number: int, dice: random.Random) -> None:
         room, game = f"room{number}", None
-        kind = dice.choice([{"settlement": "live"}, {"settlement": "sealed", "weights": [1]}])
+        kind: Json = dice.choice([{"settlement": "live"}, {"settlement": "sealed", "weights": [1]}])
         terms = {"scoring": "external", "asset": "DIAMOND", "seedPool": str(_POOL_MIN + number)}
-        backend.post("/v1/rooms", {"id": room, "durationSeconds": dice.uniform(0.3, 3)} | terms | dict(kind))
+        backend.post("/v1/rooms", {"id": room, "durationSeconds": dice.uniform(0.3, 3)} | terms | kind)
         for player, score in zip(dice.sample(_PLAYERS, 3), dice.sample(range(1, 1000), 3), strict=True):
             game = backend.post(f"/v1/rooms/{room}/join", {"user": player})["id"]
             if backend.attempt(f"/v1/games/{game}/scores", {"id": f"{room}.{player}", "user": player, "score": score}):
