@@ -12,7 +12,6 @@ from vettai.chains.rail import Rail
 from vettai.chains.rpc import NodeUnavailable
 from vettai.db import Database, DatabaseUnavailable
 from vettai.ledger.receipts import Classifier
-from vettai.logs import log
 from vettai.payouts.store import Stale
 from vettai.payouts.watching import Watch
 
@@ -46,13 +45,8 @@ async def _round(watch: Watch, trouble: Trouble, signer: Mailbox[Nudge]) -> bool
                 await trouble.clear()
                 if sighting.resend or sighting.replace or sighting.seen or watch.position != before:
                     signer.tell(Nudge(sighting.resend, sighting.replace))
+            await watch.balance_books()
     except NodeUnavailable as error:
         await trouble.wait_out(error)
         return False
-    try:
-        with suppress(Stale):
-            await watch.balance_books()
-    except NodeUnavailable as error:
-        # The books need the state at a final block, which not every node keeps. Payouts do not.
-        log.warning("books.behind", cause=str(error))
     return True

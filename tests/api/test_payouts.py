@@ -133,7 +133,7 @@ async def test_keys_are_hashed_scoped_and_revocable(world):
         assert await statuses(reader) == [200, 403, 403]
         assert await statuses(writer) == [200, 202, 403]
         assert await statuses(api.key) == [200, 202, 200]
-        await api.db.write(revoke_key, "write")
+        await revoke_key(api.db, "write")
         assert await statuses(writer) == await statuses("wrong") == [401, 401, 401]
         assert reader not in str(await api.sql("SELECT api_keys::text FROM api_keys"))
         del api.headers["authorization"]

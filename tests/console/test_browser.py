@@ -95,7 +95,7 @@ async def test_a_reader_watches_live_figures_and_the_key_goes_nowhere_but_into_a
             )
             assert all(url.startswith(str(api.base_url)) and key not in url for url in urls)
             assert page.context.storage_state() == {"cookies": [], "origins": []}
-            trio.from_thread.run(api.db.write, revoke_key, "viewer")
+            trio.from_thread.run(revoke_key, api.db, "viewer")
             expect(page.get_by_label("API key")).to_be_visible()
             assert "first" not in page.content()
             assert page.evaluate("sessionStorage.length") == 0

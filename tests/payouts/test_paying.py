@@ -1,6 +1,6 @@
 import pytest
 
-from tests.world import ETHER, NIM, USDC, eventually
+from tests.world import ETHER, NIM, USDC, eventually, evm_recipient
 
 
 @pytest.mark.parametrize("account", [False, True], ids=["from the key", "through the account"])
@@ -59,3 +59,16 @@ async def test_a_payout_that_the_wallet_cannot_cover_waits_says_so_and_blocks_no
             return (await api.balance("house", "USDC"), await api.balance("house", "NIM")) == (59 * USDC, 59 * NIM)
 
         await eventually(top_ups_booked)
+
+
+async def test_the_house_does_not_spend_what_backs_users_balances(world):
+    evm = world.evm(usdc=100)
+    async with world.serve() as api:
+        await api.create("/v1/credits", id="c", user="ann", asset="USDC", amount="70")
+        payouts = [{"id": name, "asset": "USDC", "to": evm_recipient(), "amount": "20"} for name in "ab"]
+        await api.create("/v1/payouts/batch", payouts=payouts)
+        await api.until("a", "paid")
+        await api.until("b", "queued", reason="insufficient funds: the rest of the wallet's USDC backs users' balances")
+        evm.mint(evm.holder, 10 * USDC)
+        await api.until("b", "paid")
+        assert evm.usdc(evm.holder) == 70 * USDC

@@ -7,10 +7,9 @@ from typing import Any, cast
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
-from vettai.api.keys import ApiKey, Scope, digest, find_keys
+from vettai.api.keys import ApiKey, Keyring, Scope
 from vettai.api.problems import PROBLEM_RESPONSES
 from vettai.api.services import Services, services_of
-from vettai.db import SharedCommit
 from vettai.db.audit import Authority
 from vettai.errors import Forbidden, Unauthenticated
 
@@ -45,7 +44,7 @@ def bearer_token(request: Request) -> str:
 
 
 async def require_scope(scope: Scope, request: Request) -> None:
-    key = await services_of(request).one(_key_lookups).submit(digest(bearer_token(request)))
+    key = await services_of(request).one(_keyring).find(bearer_token(request))
     if key is None:
         raise Unauthenticated("unauthenticated", "the API key is unknown or revoked")
     if not key.allows(scope):
@@ -58,6 +57,5 @@ def authority(request: Request, reason: str) -> Authority:
     return Authority(cast(ApiKey, request.state.api_key).name, reason)
 
 
-def _key_lookups(services: Services) -> SharedCommit[bytes, ApiKey | None]:
-    # Nothing is cached, so a revoked key stops working at once, in every process.
-    return SharedCommit(lambda digests: services.db.read(find_keys, digests))
+def _keyring(services: Services) -> Keyring:
+    return Keyring(services.db)

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple, get_args
 
-from vettai.db import Tx
+import trio
+
+from vettai.db import Database, SharedCommit, Tx
 from vettai.errors import Conflict, NotFound
 
 Scope = Literal["read", "write", "admin"]
+
+_TRUST_SECONDS = 0.5
 
 
 class ApiKey(NamedTuple):
@@ -34,9 +38,12 @@ async def create_key(tx: Tx, name: str, scope: Scope) -> str:
     return secret
 
 
-async def revoke_key(tx: Tx, name: str) -> None:
-    if not await tx.execute("UPDATE api_keys SET revoked_at = now() WHERE name = $1 AND revoked_at IS NULL", name):
+async def revoke_key(db: Database, name: str) -> None:
+    """Once this returns, no process accepts the key."""
+    query = "UPDATE api_keys SET revoked_at = now() WHERE name = $1 AND revoked_at IS NULL"
+    if not await db.write(lambda tx: tx.execute(query, name)):
         raise NotFound("not_found", f"no key in use is named {name!r}")
+    await trio.sleep(_TRUST_SECONDS)
 
 
 async def list_keys(tx: Tx) -> list[ApiKey]:
@@ -44,7 +51,23 @@ async def list_keys(tx: Tx) -> list[ApiKey]:
     return list(map(ApiKey._make, rows))
 
 
-async def find_keys(tx: Tx, digests: Sequence[bytes]) -> list[ApiKey | None]:
+class Keyring:
+    """Finds keys, and trusts one that it found for a moment, so that a busy caller costs few lookups."""
+
+    def __init__(self, db: Database) -> None:
+        self._lookups = SharedCommit[bytes, ApiKey | None](lambda digests: db.read(_find_keys, digests))
+        self._trusted: dict[bytes, tuple[ApiKey, float]] = {}
+
+    async def find(self, secret: str) -> ApiKey | None:
+        wanted, now = digest(secret), trio.current_time()
+        if (known := self._trusted.get(wanted)) and now < known[1]:
+            return known[0]
+        if key := await self._lookups.submit(wanted):
+            self._trusted[wanted] = key, now + _TRUST_SECONDS
+        return key
+
+
+async def _find_keys(tx: Tx, digests: Sequence[bytes]) -> list[ApiKey | None]:
     query = """
         SELECT digest, name, scope, created_at, revoked_at FROM api_keys
         WHERE digest = ANY($1) AND revoked_at IS NULL

@@ -299,8 +299,8 @@ class Rail(Protocol):
     async def follow(self, position: Position, cursor: Cursor, next_slot: int, slots: list[Slot]) -> Sighting:
         """Look at slots that were read from the database after `position` was read from the chain."""
 
-    async def horizon(self, position: Position) -> int:
-        """The block by which whatever was signed before now, and is not known to us, will have shown itself."""
+    async def horizon(self, position: Position, next_slot: int) -> int | None:
+        """The block by which all that was signed until now will have shown itself, once that can be told."""
 
     def wants_books(self) -> bool:
         """Whether `explain` is due."""

@@ -48,4 +48,4 @@ def revoke(name: str, *, config: ConfigPath = DEFAULT_CONFIG) -> None:
     """Revoke a key, at once and in every process."""
     from vettai.api.keys import revoke_key
 
-    with_database(config, lambda db, _: db.write(revoke_key, name))
+    with_database(config, lambda db, _: revoke_key(db, name))

@@ -69,6 +69,18 @@ async def free_reserves(tx: Tx, reserves: Iterable[Reserve]) -> None:
         await tx.execute(query, account, asset, amount)
 
 
+async def owed_to_players(tx: Tx) -> dict[str, int]:
+    """By asset, all that is in users' balances and games' pools.
+
+    The books balance, so it is what the few other accounts leave over. The ranges name those for the index.
+    """
+    query = """
+        SELECT asset, -sum(total) FROM balances
+        WHERE account < 'pool:' OR (account >= 'pool;' AND account < 'user:') OR account >= 'user;' GROUP BY asset
+    """
+    return {row[0]: row[1] for row in await tx.fetch(query)}
+
+
 async def booked_holdings(tx: Tx, holdings: Sequence[Holding]) -> dict[Holding, int]:
     """What the books say that the chain holds."""
     accounts = [holding.account for holding in holdings]

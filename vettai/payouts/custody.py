@@ -75,8 +75,8 @@ async def declare_restored(tx: Tx, by: Authority) -> list[str]:
 async def _require_no_quarantine(tx: Tx, wallet: Wallet) -> None:
     until = (await wallets.wallet_state(tx, wallet.name)).quarantine
     if until is not None:
-        when = "the service has seen the chain" if until == wallets.QUARANTINE_UNMEASURED else f"block {until} is final"
-        raise Conflict("restoring", f"what was sent after the backup is not known until {when}")
+        when = "the service has seen it mined" if until == wallets.QUARANTINE_UNMEASURED else f"block {until} is final"
+        raise Conflict("quarantined", f"what the key sent without this database is not known until {when}")
 
 
 async def sweep(

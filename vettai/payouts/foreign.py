@@ -31,7 +31,7 @@ async def check_key(tx: Tx, wallet: str, nonce: int | None, hashes: Sequence[str
     """Pause the wallet unless what the chain showed, before this transaction began, is all ours."""
     next_slot = await tx.fetchval("SELECT next_slot FROM wallets WHERE name = $1", wallet)
     if nonce is not None and nonce > next_slot:
-        await wallets.pause(tx, wallet, f"the chain shows nonce {next_slot} used, but not by us: {_ADVICE}")
+        await wallets.quarantine(tx, wallet, f"the chain shows nonce {next_slot} used, but not by us: {_ADVICE}")
         return False
     if unknown := await _unknown(tx, hashes):
         await _pause_over(tx, wallet, unknown[0])
@@ -69,7 +69,7 @@ async def _unknown(tx: Tx, hashes: Sequence[str]) -> list[str]:
 
 
 async def _pause_over(tx: Tx, wallet: str, tx_hash: str) -> None:
-    await wallets.pause(tx, wallet, f"the key sent {tx_hash}, which is not ours: {_ADVICE}")
+    await wallets.quarantine(tx, wallet, f"the key sent {tx_hash}, which is not ours: {_ADVICE}")
 
 
 async def find_matches(tx: Tx, payouts: Sequence[Payout]) -> list[Match]:

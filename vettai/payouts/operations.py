@@ -43,7 +43,7 @@ async def cancel(tx: Tx, payout_id: str, by: Authority) -> Payout:
         tx.ring(f"watcher:{payout.wallet}")
         return await _save(tx, payout, payout._replace(cancelling=True, reason="a no-op is racing it"))
     if (await wallet_state(tx, payout.wallet)).quarantine is not None:
-        raise Unavailable("restoring", "it is not yet known what was paid after the backup was taken")
+        raise Unavailable("quarantined", "it is not yet known what the wallet's key sent without this database")
     if matches := await foreign.find_matches(tx, [payout]):
         await foreign.apply_matches(tx, matches)
         return await _reload(tx, payout_id)

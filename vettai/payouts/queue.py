@@ -1,23 +1,45 @@
 """Which payouts a signer takes next."""
 
+from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from vettai.db import Tx, columns
+from vettai.ledger.accounts import HOUSE
 from vettai.payouts import store
 from vettai.payouts.model import Payout
 
 EVACUATION = "evacuation"
 """The one kind of payout that a paused wallet signs."""
 
+# The house pays these too, but they only move or guard what the players are owed.
+_NOT_SPENDING = (EVACUATION, "top_up")
+
+_AMOUNT_MAX = f"CASE WHEN debit = '{HOUSE}' AND kind NOT IN {_NOT_SPENDING} THEN a.house ELSE a.anyone END"
+_CEILINGS = "unnest($2::text[], $3::numeric[], $4::numeric[]) a (symbol, anyone, house)"
 # Each asset has its own walk of the index, so that one that cannot be paid hides no other.
 _OLDEST = f"""
-    SELECT p.* FROM unnest($2::text[], $3::numeric[]) a (symbol, amount_max), LATERAL (
+    SELECT p.* FROM {_CEILINGS}, LATERAL (
         SELECT {store.COLUMNS} FROM payouts
-        WHERE status = 'queued' AND wallet = $1 AND asset = a.symbol AND amount <= a.amount_max
-            AND (not_before IS NULL OR not_before <= now()) AND ($5::text IS NULL OR kind = $5)
-        ORDER BY wallet, asset, seq LIMIT $4
-    ) p ORDER BY seq LIMIT $4
+        WHERE status = 'queued' AND wallet = $1 AND asset = a.symbol AND amount <= {_AMOUNT_MAX}
+            AND (not_before IS NULL OR not_before <= now()) AND ($6::text IS NULL OR kind = $6)
+        ORDER BY wallet, asset, seq LIMIT $5
+    ) p ORDER BY seq LIMIT $5
 """
+_TOO_LARGE = f"""
+    SELECT symbol, amount > anyone FROM {_CEILINGS}, LATERAL (
+        SELECT amount FROM payouts
+        WHERE status = 'queued' AND wallet = $1 AND asset = a.symbol AND amount > {_AMOUNT_MAX} LIMIT 1
+    ) p
+"""
+
+
+class Ceiling(NamedTuple):
+    """The most of an asset that can be paid just now."""
+
+    anyone: int
+    house: int
+    """The house may not spend what backs users' balances and games' pools."""
 
 
 async def any_queued(tx: Tx, wallet: str, kind: str | None) -> bool:
@@ -28,18 +50,25 @@ async def any_queued(tx: Tx, wallet: str, kind: str | None) -> bool:
     return await tx.fetchval(query, wallet, kind) is not None
 
 
-async def oldest(tx: Tx, wallet: str, kind: str | None, amounts_max: Mapping[str, int], limit: int) -> list[Payout]:
-    """The oldest queued payouts that are due, and no larger than their asset's maximum."""
-    payable = [(asset, amount) for asset, amount in amounts_max.items() if amount > 0]
-    return list(map(Payout._make, await tx.fetch(_OLDEST, wallet, *columns(payable, 2), limit, kind)))
+async def oldest(tx: Tx, wallet: str, kind: str | None, ceilings: Mapping[str, Ceiling], limit: int) -> list[Payout]:
+    """The oldest queued payouts that are due, and each no larger than its ceiling."""
+    payable = [(asset, *ceiling) for asset, ceiling in ceilings.items() if ceiling.anyone > 0]
+    return list(map(Payout._make, await tx.fetch(_OLDEST, wallet, *columns(payable, 3), limit, kind)))
 
 
-async def assets_over(tx: Tx, wallet: str, amounts_max: Mapping[str, int]) -> list[str]:
-    """The assets that have a queued payout larger than their maximum."""
-    query = """
-        SELECT symbol FROM unnest($2::text[], $3::numeric[]) a (symbol, amount_max), LATERAL (
-            SELECT FROM payouts
-            WHERE status = 'queued' AND wallet = $1 AND asset = a.symbol AND amount > a.amount_max LIMIT 1
-        ) p
-    """
-    return [row["symbol"] for row in await tx.fetch(query, wallet, *columns(amounts_max.items(), 2))]
+def within_house_funds(payouts: list[Payout], ceilings: Mapping[str, Ceiling]) -> list[Payout]:
+    """Without those that would, with the older ones, take the house past its ceiling."""
+    spent, kept = Counter[str](), []
+    for payout in payouts:
+        if payout.debit == HOUSE and payout.kind not in _NOT_SPENDING:
+            if spent[payout.asset] + payout.amount > ceilings[payout.asset].house:
+                continue
+            spent[payout.asset] += payout.amount
+        kept.append(payout)
+    return kept
+
+
+async def too_large(tx: Tx, wallet: str, ceilings: Mapping[str, Ceiling]) -> dict[str, bool]:
+    """The assets that have a queued payout above its ceiling, and whether it is above the wallet's too."""
+    rows = await tx.fetch(_TOO_LARGE, wallet, *columns([(asset, *ceiling) for asset, ceiling in ceilings.items()], 3))
+    return {row[0]: row[1] for row in rows}

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import trio
 
-from vettai.chains.rail import Draft, Key, Plan, Rail, Signed, Survey, Wait
+from vettai.chains.rail import Draft, Funds, Key, Plan, Rail, Signed, Survey, Wait
 from vettai.db import Database, Tx
+from vettai.ledger.journal import owed_to_players
 from vettai.logs import log
 from vettai.payouts import foreign, queue, rules, slots, store, wallets
 from vettai.payouts.model import Payout
+from vettai.payouts.queue import Ceiling
 from vettai.payouts.wallets import Lease, LeaseLost, WalletState
 
 _PAYOUTS_PER_PASS_MAX = 2000
@@ -156,16 +158,23 @@ class Sender:
             state.cursor.require_caught_up(survey.block)
         room = await slots.room(tx, self._wallet, survey)
         free = max(min(network.max_in_flight - room.in_flight, network.sign_batch_size), 0)
-        spendable = {asset: room.funds.left[holding] for asset, holding in self._wallet.funds.items()}
-        amounts_max = spendable | {a: min(spendable[a], wait.amount_min - 1) for a, wait in waits.items()}
+        owed, left = await owed_to_players(tx), room.funds.left
+        ceilings = {a: Ceiling(left[held], left[held] - owed.get(a, 0)) for a, held in self._wallet.funds.items()}
+        lowered = {a: Ceiling(*(min(most, wait.amount_min - 1) for most in ceilings[a])) for a, wait in waits.items()}
         limit = min(self._rail.capacity(free), _PAYOUTS_PER_PASS_MAX)
-        payouts = await queue.oldest(tx, name, _only_kind(state), amounts_max, limit)
-        shortages = None
-        if len(payouts) < limit:
-            short = await queue.assets_over(tx, name, spendable)
-            shortages = {asset: room.funds.shortage(self._wallet.funds[asset]) for asset in short}
+        due = await queue.oldest(tx, name, _only_kind(state), ceilings | lowered, limit)
+        payouts = queue.within_house_funds(due, ceilings)
+        shortages = await self._shortages(tx, room.funds, ceilings) if len(payouts) == len(due) < limit else None
         free_slots = range(state.next_slot, state.next_slot + free)
         return _Work(state, room, free_slots, payouts, await foreign.find_matches(tx, payouts), shortages)
+
+    async def _shortages(self, tx: Tx, funds: Funds, ceilings: dict[str, Ceiling]) -> dict[str, str]:
+        return {
+            asset: funds.shortage(self._wallet.funds[asset])
+            if above_all
+            else f"insufficient funds: the rest of the wallet's {asset} backs users' balances"
+            for asset, above_all in (await queue.too_large(tx, self._wallet.name, ceilings)).items()
+        }
 
     async def _set_aside(self, tx: Tx, plan: Plan, payouts: Sequence[Payout]) -> None:
         await wallets.hold_lease(tx, self._lease)

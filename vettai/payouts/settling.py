@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from vettai.chains.rail import Books, Cursor, Fate, ForeignTransfer, Incoming, Movements, Outcome, Sighting
 from vettai.db import Tx, columns
+from vettai.db.alerts import set_alert
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED
 from vettai.ledger.journal import Entry, booked_holdings, post
 from vettai.ledger.receipts import Classifier, book_receipts
@@ -151,3 +152,4 @@ async def close_books(
     await post(tx, entries)
     query = "UPDATE cursors SET books_block = $2, books_hash = $3 WHERE wallet = $1"
     await tx.execute(query, wallet.name, block, movements.hash)
+    await set_alert(tx, "books_behind", wallet.name, None)

@@ -170,6 +170,13 @@ async def pause(tx: Tx, name: str, reason: str) -> None:
         tx.log("error", "wallet.paused", wallet=name, reason=reason)
 
 
+async def quarantine(tx: Tx, name: str, reason: str) -> None:
+    """Pause a wallet whose key may have signed what we do not know, until the chain has shown it all."""
+    await pause(tx, name, reason)
+    query = "UPDATE wallets SET quarantine = coalesce(quarantine, $2) WHERE name = $1"
+    await tx.execute(query, name, QUARANTINE_UNMEASURED)
+
+
 async def set_quarantine(tx: Tx, name: str, old: int, new: int | None) -> None:
     await tx.execute("UPDATE wallets SET quarantine = $3 WHERE name = $1 AND quarantine = $2", name, old, new)
 

@@ -6,7 +6,9 @@ from typing import TypeVar
 import trio
 
 from vettai.chains.rail import Cursor, Movements, Position, Rail, Sighting, Slot
+from vettai.chains.rpc import NodeUnavailable
 from vettai.db import Database, Tx
+from vettai.db.alerts import set_alert
 from vettai.ledger.receipts import Classifier
 from vettai.payouts import foreign, settling, slots, wallets
 from vettai.payouts.wallets import WalletState
@@ -17,6 +19,7 @@ T = TypeVar("T")
 _ROWS_PER_COMMIT = 1000
 _PAYOUTS_PER_EXTRA_LOOK = 20
 _HASTE_MAX = 20
+_BOOKS_FAILURES_TO_ALERT = 5
 
 
 class Watch:
@@ -26,7 +29,7 @@ class Watch:
         self._wallet = rail.wallet
         self._classify = classify
         self._again_at = 0.0
-        self._unmined = 0
+        self._unmined = self._books_failures = 0
         self.position: Position | None = None
 
     @property
@@ -49,13 +52,13 @@ class Watch:
         self._again_at = trio.current_time() + min(network.poll_seconds, network.resend_seconds)
         state, cursor, live = await self._db.read(self._load, position)
         cursor.require_caught_up(position.head)
-        if position.nonce is not None and position.nonce > state.next_slot and not state.paused:
+        if position.nonce is not None and position.nonce > state.next_slot and state.quarantine is None:
             await self._db.write(foreign.check_key, self._wallet.name, position.nonce)
         sighting = await self._rail.follow(position, cursor, state.next_slot, live)
         await self._save(cursor, sighting)
         if state.quarantine == wallets.QUARANTINE_UNMEASURED:
-            until = await self._rail.horizon(position)
-            await self._db.write(wallets.set_quarantine, state.name, state.quarantine, until)
+            if (until := await self._rail.horizon(position, state.next_slot)) is not None:
+                await self._db.write(wallets.set_quarantine, state.name, state.quarantine, until)
         elif state.quarantine is not None and cursor.books_block >= state.quarantine:
             await self._db.write(wallets.set_quarantine, state.name, state.quarantine, None)
         return sighting
@@ -65,8 +68,18 @@ class Watch:
         if self.position is None or not self._rail.wants_books():
             return
         books = await self._db.read(settling.read_books, self._wallet, self.position.final)
-        if books and (movements := await self._rail.explain(self.position, books)):
+        try:
+            movements = books and await self._rail.explain(self.position, books)
+        except NodeUnavailable as error:
+            # The books need the state at a final block, which not every node keeps. Payouts do not.
+            self._books_failures += 1
+            if self._books_failures == _BOOKS_FAILURES_TO_ALERT:
+                message = f"incoming money cannot be booked: {error}"
+                await self._db.write(set_alert, "books_behind", self._wallet.name, message)
+            return
+        if books and movements:
             await self._book(books.cursor, movements)
+            self._books_failures = 0
 
     async def _peek(self, tx: Tx) -> tuple[WalletState, bool, int]:
         name = self._wallet.name

@@ -175,9 +175,10 @@ class EvmRail:
             self._last = None  # It may have come from a replica on another fork.
             raise
 
-    async def horizon(self, position: Position) -> int:
-        """What is not yet mined shows in the pending nonce, which each new epoch checks."""
-        return position.head
+    @reads_answers
+    async def horizon(self, position: Position, next_slot: int) -> int | None:
+        pending = await reads.read_nonce(self._node, self.wallet.address, "pending")
+        return position.head if pending <= max(position.nonce or 0, next_slot) else None
 
     def wants_books(self) -> bool:
         return self._looked_at >= self._booked_at + self._network.books_seconds

@@ -152,7 +152,7 @@ class NimiqRail:
         return await self._follower.follow(await self._policy(), position, cursor, slots)
 
     @reads_answers
-    async def horizon(self, position: Position) -> int:
+    async def horizon(self, position: Position, next_slot: int) -> int:
         await require_consensus(self._node)
         policy = await self._policy()
         return position.head + policy.window + policy.batch

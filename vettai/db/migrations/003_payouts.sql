@@ -9,7 +9,7 @@ CREATE TABLE wallets (
     lease_holder text,
     lease_until  timestamptz NOT NULL DEFAULT '-infinity',
     paused       text,  -- why; only a person lifts it
-    quarantine   bigint,  -- after a restore, the block up to which the books must be read before a resume
+    quarantine   bigint,  -- the block by which all that the key signed without us will have shown itself
     successor    text REFERENCES wallets,  -- takes its unsigned payouts
     troubles     jsonb NOT NULL DEFAULT '{}',  -- by actor, why it cannot work just now
     waiting      jsonb NOT NULL DEFAULT '{}',  -- by asset, why payouts stay queued
