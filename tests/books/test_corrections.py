@@ -2,10 +2,9 @@ import getpass
 
 import trio
 
-from tests.books.tools import named, reconcile, vettai
+from tests.books.tools import named, owe, reconcile, vettai
 from tests.world import ETHER, USDC, eventually, evm_recipient
 from vettai.api.keys import create_key
-from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout, mint_id
 
 
@@ -50,7 +49,7 @@ async def test_a_correction_is_booked_once_and_overdraws_nobody(world):
         assert sorted(statuses) == [200, 200, 200, 200, 201]
         for changes, code in [
             ({"from": "user:ann", "to": "house", "amount": "1.000001"}, "insufficient_funds"),
-            ({"amount": "9.000001"}, "insufficient_funds"),
+            ({"amount": "9.000001"}, "house_underfunded"),
             ({"to": "wallet:hot"}, "invalid_account"),
             ({"to": "user:"}, "invalid_account"),
             ({"to": "house"}, "same_account"),
@@ -66,16 +65,16 @@ async def test_a_correction_is_booked_once_and_overdraws_nobody(world):
 
 async def receipt_of(evm, api, units):
     evm.mint(evm.holder, units)
-    [receipt] = await eventually(lambda: api.sql("SELECT seq FROM receipts"))
-    return receipt["seq"]
+    [receipt] = await eventually(lambda: api.sql("SELECT seq, ref FROM receipts"))
+    return receipt
 
 
 async def test_a_receipt_moves_between_owners_but_not_once_it_is_spent(world):
     evm = world.evm(usdc=0)
     async with world.serve() as api:
-        seq = await receipt_of(evm, api, 7 * USDC)
-        path = f"/v1/receipts/{seq}/reclassify"
-        done = await vettai("reclassify", seq, "--user", "ann", "--reason", "hers", "--config", world.write_config())
+        _, ref = await receipt_of(evm, api, 7 * USDC)
+        path = f"/v1/receipts/{ref}/reclassify"
+        done = await vettai("reclassify", ref, "--user", "ann", "--reason", "hers", "--config", world.write_config())
         assert done.returncode == 0, done
         for user in ("ann", None, "bob", "bob"):
             await api.create(path, user=user, reason="looked again")
@@ -89,17 +88,18 @@ async def test_a_receipt_moves_between_owners_but_not_once_it_is_spent(world):
         assert (await reconcile(api))["verdict"] == "agree"
 
 
-async def test_a_receipt_with_a_refund_is_not_reclassified_unless_that_was_cancelled(world):
+async def test_a_receipt_with_a_refund_is_reclassified_only_if_that_can_never_be_paid(world):
     evm = world.evm()
     async with world.serve() as api:
-        seq = await receipt_of(evm, api, USDC)
+        seq, ref = await receipt_of(evm, api, USDC)
         await api.sql("UPDATE wallets SET paused = 'so that the refund stays open'")
         refund = NewPayout(mint_id("refund", str(seq)), "hot", "USDC", 6, evm_recipient(), USDC, "refund")
-        await api.db.write(create_payouts, [refund])
-        path, body = f"/v1/receipts/{seq}/reclassify", {"user": "ann", "reason": "hers"}
+        await owe(world, api, refund)
+        path, body = f"/v1/receipts/{ref}/reclassify", {"user": "ann", "reason": "hers"}
         assert (await api.post(path, json=body)).json()["code"] == "refunded"
-        await api.create(f"/v1/payouts/{refund.id}/cancel", reason="not after all")
-        await api.create(path, **body)
+        await api.sql("UPDATE payouts SET status = 'failed'")
+        assert (await api.create(path, **body))["refundStatus"] == "cancelled"
+        assert (await api.post(f"/v1/payouts/{refund.id}/retry", json={"reason": "again"})).status_code == 409
         assert await api.balance("user:ann", "USDC") == USDC
 
 

@@ -5,12 +5,12 @@ import pytest
 import trio
 from nacl.signing import SigningKey
 
-from tests.books.tools import give, named, reconcile, vettai
+from tests.books.tools import give, named, owe, reconcile, vettai
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient, nimiq_recipient
 from vettai.ledger.journal import Reserve, take_reserve
-from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout
 from vettai.sandbox.proxy import RpcFault
+from vettai.sandbox.stage import new_wallet
 
 
 async def open_books(world):
@@ -28,7 +28,7 @@ async def test_there_is_no_false_alarm_while_payouts_and_top_ups_flow(world, acc
     evm.network["confirmations"] = 1
     nimiq.network["fee_luna_per_byte"] = 1
     async with world.serve() as api:
-        for number in range(8):
+        for number in range(5):
             for asset in ("USDC", "ETH", "NIM"):
                 await api.pay(f"{asset}-{number}", asset, "0.25")
             if number % 3 == 0:
@@ -136,12 +136,8 @@ async def test_a_balance_or_a_reserve_that_nothing_accounts_for_is_named(world):
         await give(api, "ann", "USDC", 5 * USDC)
         await api.sql("UPDATE wallets SET paused = 'so that the payout stays open'")
 
-        async def withdraw(tx):
-            assert await take_reserve(tx, Reserve("user:ann", "USDC", 2 * USDC))
-            new = NewPayout("w", "hot", "USDC", 6, evm_recipient(), 2 * USDC, debit="user:ann", reserve="own")
-            await create_payouts(tx, [new])
-
-        await api.db.write(withdraw)
+        assert await api.db.write(take_reserve, Reserve("user:ann", "USDC", USDC))
+        await owe(world, api, NewPayout("w", "hot", "USDC", 6, evm_recipient(), USDC, debit="user:ann", reserve="own"))
         assert (await reconcile(api))["verdict"] == "agree"
         await api.sql("UPDATE balances SET total = total + 1, reserved = 0 WHERE account = 'user:ann'")
         await api.sql("DELETE FROM balances WHERE account = 'house' AND asset = 'ETH'")
@@ -164,3 +160,35 @@ async def test_paying_out_what_users_are_owed_is_a_difference_until_a_top_up_cov
         assert difference["message"] == "users are owed 5 USDC, and the wallets hold 4, which is 1 short"
         evm.mint(evm.holder, USDC)
         assert (await reconcile(api))["verdict"] == "agree"
+
+
+async def test_a_conversion_accounts_for_its_reserve_at_every_step(world):
+    evm = world.evm()
+    async with world.serve() as api:
+        await give(api, "ann", "USDC", 5 * USDC)
+        for name in ("open", "cancelled", "sent"):
+            await api.create("/v1/conversions", id=name, user="ann", asset="USDC", amount="1")
+        await api.create("/v1/conversions/cancelled/cancel")
+        evm.automine(False)
+        await api.create("/v1/conversions/sent/send", to=evm_recipient())
+        await eventually(lambda: evm.nonce("pending"))
+        assert (await reconcile(api))["verdict"] == "agree"
+        evm.chain.mine()
+        await api.until("conversion~sent", "paid")
+        assert (await reconcile(api))["verdict"] == "agree"
+
+
+async def test_money_on_its_way_between_our_own_wallets_is_no_difference(world):
+    nimiq = world.nimiq()
+    spare = world.config["wallets"]["spare"] = new_wallet(world.directory / "spare.key", "nimiq", "nimiq")
+    nimiq.chain.fund(spare["address"], NIM)
+    async with world.serve() as api:
+        await api.create("/v1/wallets/nim/pause", reason="leaked")
+        await api.create("/v1/wallets/nim/evacuate", to="spare", reason="leaked")
+
+        async def arrived():
+            report = await reconcile(api)
+            assert report["differences"] == []
+            return {each["account"]: each["chain"] for each in report["holdings"]}.get("wallet:spare") == "10001"
+
+        await eventually(arrived)

@@ -2,7 +2,9 @@ import subprocess
 
 import trio
 
+from vettai.config import parse_config
 from vettai.ledger.journal import Entry, post
+from vettai.payouts.intake import create_payouts
 from vettai.sandbox.service import VETTAI
 
 
@@ -23,3 +25,7 @@ def named(report):
 
 async def give(api, user, asset, units, ref="gift"):
     await api.db.write(post, [Entry("credit", ref, "house", f"user:{user}", asset, units, user_id=user)])
+
+
+async def owe(world, api, payout):
+    await api.db.write(create_payouts, parse_config(world.config, world.directory), [payout])

@@ -73,7 +73,9 @@ async def test_keys_from_a_file_a_keystore_and_the_environment_all_sign(world, m
     plain, shown = await new_wallet(world, "plain", "evm", "appchain")
     locked, _ = await new_wallet(world, "locked", "nimiq", "nimiq", "--keystore")
     assert (world.directory / "plain.key").read_text().strip() not in shown
-    assert {(world.directory / name).stat().st_mode & 0o777 for name in ("plain.key", "locked.keystore.json")} == {0o600}
+    assert {(world.directory / name).stat().st_mode & 0o777 for name in ("plain.key", "locked.keystore.json")} == {
+        0o600
+    }
     evm.chain.fund(plain["address"], ETHER)
     nimiq.chain.fund(locked["address"], 10 * NIM)
     world.config["assets"]["ETH"]["wallet"], world.config["assets"]["NIM"]["wallet"] = "plain", "locked"

@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Query, Request
 from fastapi.responses import StreamingResponse
 from pydantic import Field, StringConstraints
 
 from vettai.api.auth import authority, scoped_router
 from vettai.api.schemas import Amount, Id, Json, Reasoned, User, View
 from vettai.api.services import Services, Use
+from vettai.api.shop import ReceiptId, ReceiptView
 from vettai.books import corrections, exports
 from vettai.books.periods import Period, parse_period
 from vettai.books.reconcile import last_report, reconcile
@@ -50,14 +51,6 @@ class CorrectionView(View):
     credit: str = Field(alias="to")
     asset: str
     amount: Amount
-
-
-class ReclassifiedView(View):
-    id: str
-    asset: str
-    amount: Amount
-    outcome: str
-    user: str | None
 
 
 class DifferenceView(View):
@@ -122,16 +115,11 @@ async def book_correction(body: CorrectionRequest, request: Request, services: U
     return Json(shown, 201 if created else 200)
 
 
-@admin.post("/receipts/{id}/reclassify", response_model=ReclassifiedView)
-async def reclassify_receipt(
-    id: Annotated[str, Path(pattern=r"^[0-9]{1,18}$")],  # noqa: A002
-    body: ReclassifyRequest,
-    request: Request,
-    services: Use,
-) -> Json:
+@admin.post("/receipts/{id}/reclassify", response_model=ReceiptView)
+async def reclassify_receipt(id: ReceiptId, body: ReclassifyRequest, request: Request, services: Use) -> Json:  # noqa: A002
     """Give a payment that came in to a user or to the house. A repeat changes nothing."""
     who = authority(request, body.reason)
-    return Json(await services.db.write(corrections.reclassify_receipt, int(id), body.user, who))
+    return Json(await services.db.write(corrections.reclassify_receipt, services.config, id, body.user, who))
 
 
 async def _period(month: Month = None, since: Bound = None, before: Bound = None) -> Period:

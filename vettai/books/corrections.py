@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 
 from vettai.books.reconcile import make_due
 from vettai.config import Config
-from vettai.db import Row, Tx
+from vettai.db import Tx
 from vettai.db.audit import Authority, audit
-from vettai.errors import Conflict, Invalid, NotFound
+from vettai.errors import Conflict, Invalid
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED, canonical_user, user_account
 from vettai.ledger.assets import asset_decimals
 from vettai.ledger.journal import Entry, post
 from vettai.ledger.receipts import FUNDING, Purpose
+from vettai.ledger.users import Funds
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import store
 from vettai.payouts.model import mint_id
+from vettai.shop import refunds
 
 _USER = re.compile(r"user:(.+)", re.S)
 
@@ -47,7 +49,7 @@ async def book_correction(
         if tuple(earlier) != (debit, credit, asset, units):
             raise Conflict("id_conflict", f"the id {correction.id} already names a correction with other content")
         return shown, False
-    await _move(tx, "correction", correction.id, debit, credit, asset, units)
+    await _move(tx, config, Entry("correction", correction.id, debit, credit, asset, units))
     await audit(tx, authority, "correction.book", f"correction:{correction.id}", **shown)
     tx.emit("correction.booked", f"correction:{correction.id}", shown)
     return shown, True
@@ -64,48 +66,49 @@ def _account(config: Config, text: str, asset: str) -> str:
     return text
 
 
-async def _move(tx: Tx, kind: str, ref: str, debit: str, credit: str, asset: str, units: int) -> None:
-    """Post an entry, unless it leaves the books worse. The totals are read under the posting's own locks."""
-    user = next((match[1] for match in map(_USER.fullmatch, (credit, debit)) if match), None)
-    await post(tx, [Entry(kind, ref, debit, credit, asset, units, user_id=user)])
-    query = """
-        SELECT account, total FROM balances JOIN assets ON symbol = asset
-        WHERE asset = $1 AND account = ANY($2) AND (chain IS NOT NULL OR account = $3)
-    """
-    totals = {row["account"]: row["total"] for row in await tx.fetch(query, asset, [debit, credit], UNEXPLAINED)}
-    if (debit == UNEXPLAINED and totals[debit] < 0) or (credit == UNEXPLAINED and totals[credit] > 0):
-        raise Conflict("more_than_unexplained", "a correction may only bring the unexplained balance toward zero")
-    if debit == HOUSE and _USER.fullmatch(credit) and totals.get(HOUSE, 0) < 0:
-        raise Conflict("insufficient_funds", "the house does not have this amount to give")
+async def _move(tx: Tx, config: Config, entry: Entry) -> None:
+    """Post an entry, unless it leaves the books worse than they were."""
+    user = next((match[1] for match in map(_USER.fullmatch, (entry.credit, entry.debit)) if match), None)
+    if entry.debit == HOUSE and user is not None:
+        (await Funds.lock(tx, config, [(entry.debit, entry.asset), (entry.credit, entry.asset)])).spend(entry)
+    await post(tx, [entry._replace(user_id=user)])
+    if UNEXPLAINED in (entry.debit, entry.credit):
+        left = await tx.fetchval(
+            "SELECT total FROM balances WHERE account = $1 AND asset = $2", UNEXPLAINED, entry.asset
+        )
+        if left < 0 if entry.debit == UNEXPLAINED else left > 0:
+            raise Conflict("more_than_unexplained", "a correction may only bring the unexplained balance toward zero")
 
 
-async def reclassify_receipt(tx: Tx, seq: int, user: str | None, authority: Authority) -> dict[str, Any]:
+async def reclassify_receipt(
+    tx: Tx, config: Config, ref: str, user: str | None, authority: Authority
+) -> dict[str, Any]:
     """Say that a payment to us was a user's deposit, or with no user, the house's funding."""
     purpose = FUNDING if user is None else Purpose("deposit", user_account(user), canonical_user(user))
     await make_due(tx)
-    query = """
-        SELECT ref, asset, amount, decimals, outcome, credit FROM receipts JOIN assets ON symbol = asset
-        WHERE seq = $1 FOR UPDATE OF receipts
-    """
-    if (receipt := await tx.fetchrow(query, seq)) is None:
-        raise NotFound("not_found", "no receipt has this id")
-    amount = format_amount(receipt["amount"], receipt["decimals"])
-    shown = {"id": str(seq), "asset": receipt["asset"], "amount": amount, "outcome": purpose.outcome}
-    shown["user"] = purpose.user_id
-    if (receipt["outcome"], receipt["credit"]) != (purpose.outcome, purpose.credit):
-        await _reassign(tx, seq, receipt, purpose)
-        subject = f"receipt:{receipt['ref']}"
-        await audit(tx, authority, "receipt.reclassify", subject, was=receipt["credit"], now=purpose.credit)
-        tx.emit("receipt.reclassified", subject, shown)
+    receipt = await refunds.get(tx, ref, lock=True)
+    shown = refunds.view(receipt._replace(outcome=purpose.outcome, credit=purpose.credit))
+    if (receipt.outcome, receipt.credit) == (purpose.outcome, purpose.credit):
+        return shown
+    if await _end_refund(tx, receipt):
+        shown["refundStatus"] = "cancelled"
+    if receipt.credit != purpose.credit:
+        query = "SELECT count(*) + 1 FROM journal WHERE kind = 'reclassified' AND starts_with(ref, $1)"
+        move = f"{ref}/{await tx.fetchval(query, f'{ref}/')}"
+        await _move(
+            tx, config, Entry("reclassified", move, receipt.credit, purpose.credit, receipt.asset, receipt.amount)
+        )
+    await tx.execute("UPDATE receipts SET outcome = $2, credit = $3 WHERE ref = $1", ref, *purpose[:2])
+    await audit(tx, authority, "receipt.reclassify", f"receipt:{ref}", was=receipt.credit, now=purpose.credit)
+    tx.emit("receipt.reclassified", f"receipt:{ref}", shown)
     return shown
 
 
-async def _reassign(tx: Tx, seq: int, receipt: Row, purpose: Purpose) -> None:
-    refund = await store.get(tx, mint_id("refund", str(seq)), lock=True)
-    if refund and refund.status not in ("cancelled", "failed"):
+async def _end_refund(tx: Tx, receipt: refunds.Receipt) -> bool:
+    """Whether it had a refund. A failed one is cancelled, or a retry would give the same money away again."""
+    refund = await store.get(tx, mint_id("refund", str(receipt.seq)), lock=True)
+    if refund and refund.status == "failed":
+        await store.change(tx, [(refund, refund._replace(status="cancelled", reason="its receipt was reclassified"))])
+    elif refund and refund.status != "cancelled":
         raise Conflict("refunded", f"the receipt has the refund {refund.id}, which is {refund.status}")
-    if receipt["credit"] != purpose.credit:
-        query = "SELECT count(*) + 1 FROM journal WHERE kind = 'reclassified' AND starts_with(ref, $1)"
-        ref = f"{seq}/{await tx.fetchval(query, f'{seq}/')}"
-        await _move(tx, "reclassified", ref, receipt["credit"], purpose.credit, receipt["asset"], receipt["amount"])
-    await tx.execute("UPDATE receipts SET outcome = $2, credit = $3 WHERE seq = $1", seq, *purpose[:2])
+    return refund is not None

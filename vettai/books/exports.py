@@ -17,8 +17,8 @@ from vettai.payouts.model import Payout, view
 
 _PAGE_ROWS = 2000
 
-_JOURNAL_FIELDS = "id, at, kind, ref, debit, credit, asset, amount, block, user_id"
-_JOURNAL_COLUMNS = ("id", "at", "kind", "ref", "debit", "credit", "asset", "amount", "blockNumber", "user")
+_JOURNAL_FIELDS = "id, at, kind, ref, debit, credit, asset, amount, block, user_id, usd_rate"
+_JOURNAL_COLUMNS = ("id", "at", "kind", "ref", "debit", "credit", "asset", "amount", "blockNumber", "user", "usdRate")
 _PAYOUT_VIEW = (
     "id",
     "kind",

@@ -109,14 +109,14 @@ def correct(
 
 
 def reclassify(
-    receipt: int, *, user: str | None = None, house: bool = False, reason: Reason, config: ConfigPath = DEFAULT_CONFIG
+    receipt: str, *, user: str | None = None, house: bool = False, reason: Reason, config: ConfigPath = DEFAULT_CONFIG
 ) -> None:
     """Give a payment that came in to a user or to the house.
 
     Parameters
     ----------
     receipt
-        The receipt's id.
+        The receipt's id, as `GET /v1/receipts` lists it.
     user
         It is this user's deposit.
     house
@@ -127,10 +127,12 @@ def reclassify(
 
     if house == (user is not None):
         raise Refusal("give either --user or --house")
-    if not 0 < receipt < 2**63:
-        raise Refusal.mismatch("RECEIPT", "a receipt's id", receipt)
+    if not receipt.isprintable():
+        raise Refusal.mismatch("RECEIPT", "a receipt's id", repr(receipt))
     body, authority = _checked(ReclassifyRequest, {"user": user, "reason": reason})
-    shown = with_database(config, lambda db, _: db.write(reclassify_receipt, receipt, body.user, authority))
+    shown = with_database(
+        config, lambda db, settings: db.write(reclassify_receipt, settings, receipt, body.user, authority)
+    )
     print(f"{shown['amount']} {shown['asset']} belongs to {'the house' if house else repr(body.user)}")
 
 
