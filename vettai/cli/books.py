@@ -3,7 +3,7 @@
 import getpass
 import os
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
@@ -136,7 +136,7 @@ def reclassify(
     print(f"{shown['amount']} {shown['asset']} belongs to {'the house' if house else repr(body.user)}")
 
 
-def _checked(shape: type[B], fields: dict[str, str | None]) -> tuple[B, "Authority"]:
+def _checked(shape: type[B], fields: Mapping[str, str | None]) -> tuple[B, "Authority"]:
     """Hold arguments to the rules of the admin call that does the same."""
     from pydantic import ValidationError
 
