@@ -1,0 +1,93 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.world import NIM, eventually, nimiq_recipient
+from vettai.chains.rpc import RpcError
+from vettai.rewards.quests import active_stake
+
+
+@pytest.fixture
+def nimiq(world):
+    world.now = datetime(2027, 3, 3, 12, tzinfo=UTC)
+    world.config["stakes"] = {"poll_seconds": 0.05}
+    return world.nimiq()
+
+
+async def until(api, quest_id, **fields):
+    async def check():
+        return fields.items() <= (await api.read(f"/v1/quests/{quest_id}")).items()
+
+    await eventually(check)
+
+
+async def test_the_minimum_stake_is_rewarded_at_once_and_only_once(world, nimiq):
+    ann = nimiq_recipient()
+    nimiq.chain.set_stake(ann, 10 * NIM)
+    async with world.serve() as api, world.serve(wait=False):
+        quest = await api.create("/v1/quests", id="landlord-1", address=ann)
+        assert (quest["status"], quest["stake"]) == ("completed", "10")
+        world.now += timedelta(days=1)
+        again = await api.post("/v1/quests", json={"id": "landlord-1", "address": ann.replace(" ", "")})
+        assert (again.status_code, again.json()) == (200, quest)
+        assert await api.create("/v1/quests/landlord-1/check") == quest
+        assert (
+            await api.post("/v1/quests", json={"id": "landlord-1", "address": nimiq_recipient()})
+        ).status_code == 409
+        assert (await api.post("/v1/quests/landlord-1/cancel")).status_code == 409
+        await api.until(quest["payoutId"], "paid")
+    assert [(each.value, each.memo) for each in nimiq.chain.history(ann)] == [(NIM, b"vettai:quest~landlord-1")]
+
+
+async def test_an_open_quest_is_read_once_a_day_and_a_cancelled_one_never(world, nimiq):
+    ann, bob = nimiq_recipient(), nimiq_recipient()
+    async with world.serve() as api:
+        await api.create("/v1/quests", id="cancelled", address=ann)
+        await api.create("/v1/quests/cancelled/cancel")
+        assert (await api.create("/v1/quests", id="ann", address=ann))["stake"] == "0"
+        await api.create("/v1/quests", id="bob", address=bob)
+        nimiq.chain.set_stake(bob, 10 * NIM - 1)
+        world.now += timedelta(days=1)
+        await until(api, "bob", status="open", stake="9.99999", checkedOn="2027-03-04")
+        nimiq.chain.set_stake(ann, 11 * NIM)
+        # Only the sweep can read a quest whose registration found the node failing, so this waits for a pass.
+        nimiq.chain.consensus = False
+        await api.create("/v1/quests", id="witness", address=bob)
+        nimiq.chain.consensus = True
+        await until(api, "witness", checkedOn="2027-03-04")
+        assert (await api.read("/v1/quests/ann"))["status"] == "open"
+        world.now += timedelta(hours=12)
+        await until(api, "ann", status="completed")
+        assert [payout["id"] for payout in (await api.read("/v1/payouts"))["payouts"]] == ["quest~ann"]
+
+
+async def test_an_error_leaves_the_quest_open_and_its_reward_is_a_claim(world, nimiq):
+    world.config["budgets"] = {"quests": {"asset": "NIM", "recipients_per_ip_daily": 1}}
+    world.config["stakes"] |= {"budget": "quests", "minimum": "3", "reward": "0.2"}
+    ann = nimiq_recipient()
+    nimiq.chain.set_stake(ann, 3 * NIM)
+    async with world.serve() as api:
+        await api.pay("other", "NIM", "1", budget="quests", ip="203.0.113.9")
+        nimiq.chain.consensus = False
+        quest = await api.create("/v1/quests", id="q", address=ann, ip="203.0.113.9")
+        assert (quest["status"], quest["stake"], quest["checkedOn"]) == ("open", None, None)
+        assert (await api.post("/v1/quests/q/check")).status_code == 503
+        nimiq.chain.consensus = True
+        await until(api, "q", status="completed")
+        await api.until("quest~q", "held", reason="recipients_per_ip_daily", amount="0.2", budget="quests")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        RpcError(-32603, "Internal error", "No staker with address: NQ other"),
+        RpcError(-32601, "Method not found", "Method does not exist: getStakerByAddress"),
+        {"data": {"address": "NQ other", "balance": 10**9}},
+        {"data": {"address": "NQ ours", "balance": "1000000000"}},
+        {"data": {"address": "NQ ours", "inactiveBalance": 10**9}},
+        {"data": None},
+        None,
+    ],
+)
+def test_an_answer_that_does_not_say_is_no_stake_at_all(answer):
+    assert active_stake("NQ ours", answer) is None
