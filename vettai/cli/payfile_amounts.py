@@ -31,8 +31,9 @@ def point_is_decimal(amounts: Collection[str], *, presumed: bool) -> bool:
 def read_amount(text: str, *, decimal_point: bool) -> str:
     """The amount as the API takes it, or `Invalid`."""
     if _TWO_WAYS.fullmatch(text) and not (decimal_point and "." in text):
-        whole = re.sub("[.,]", "", text)
-        raise _refused(text, f"could be read two ways; write {whole}, or {text}0 if it has decimals")
+        large = re.sub("[.,]", "", text)
+        small = text.rstrip("0").rstrip(".,") if text.endswith("0") else f"{text}0"
+        raise _refused(text, f"could be read two ways; write either {large} or {small}")
     if match := _PLAIN.fullmatch(text):
         return match[1] or f"{match[2] or 0}.{match[4]}"
     if match := _GROUPED.fullmatch(text):

@@ -11,7 +11,8 @@ def plain(value: object) -> str:
 
 
 def say(text: str) -> None:
-    print(plain(text), flush=True)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(plain(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def warn(text: str) -> None:
