@@ -10,7 +10,6 @@ from enum import StrEnum, auto
 
 # What two cores keep up with.
 _KILLS_PER_SECOND, _PAYOUTS_PER_SECOND, _SECONDS_PER_PROCESS_KILL = 13, 130, 3.8
-_LEAD_SECONDS_MAX = 3
 
 
 class Moment(StrEnum):
@@ -67,6 +66,7 @@ class Pace:
     def __init__(self, plan: Plan, over: threading.Event) -> None:
         self._over = over
         self._plan = plan
+        self._lead_seconds = max(3, plan.seconds / 50)
         self._started = time.monotonic()
         self._behind: dict[str, set[float]] = {}
         self._lock = threading.Lock()
@@ -98,7 +98,7 @@ class Pace:
             self._behind[stream].add(due)
         try:
             self._over.wait(self._started + due - time.monotonic())
-            while self._slowest() < due - _LEAD_SECONDS_MAX and not self._over.wait(0.05):
+            while self._slowest() < due - self._lead_seconds and not self._over.wait(0.05):
                 pass
             if not self._over.is_set():
                 step(number, self._plan.dice(stream, number))

@@ -84,7 +84,7 @@ class _Drill:
         lanes = [partial(run_lane, arena, lane, self._spells) for lane in LANES]
         with _alongside(partial(rotate_clients, arena), *lanes), closing(pace):
             for work in self._work:
-                pace.add(work.name, work.steps, partial(_step, work, backend), threads=8)
+                pace.add(work.name, work.steps, partial(_step, work, backend), threads=16)
             pace.add("kills", plan.kills, killer.kill_actor, threads=24)
             pace.add("process kills", plan.process_kills, killer.kill_process, threads=2)
             pace.add("freezes", plan.freezes, killer.freeze_process, threads=1)

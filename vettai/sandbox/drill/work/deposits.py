@@ -29,6 +29,10 @@ class Deposits(Work):
             self._node.chain.fund(self._user, 1000 * 10**18)
             self._node.chain.send(self._token, "mint(address,uint256)", self._user, _USER_UNITS)
 
+    def prepare(self, backend: Backend) -> None:
+        """A deposit is credited only to a user who is known."""
+        backend.post("/v1/credits", {"id": "welcome", "user": self._user, "asset": "CLIP", "amount": "1"})
+
     def step(self, backend: Backend, number: int, dice: random.Random) -> None:
         chain = self._node.chain
         with self._node.lock:
@@ -45,8 +49,7 @@ class Deposits(Work):
     def audit(self, sql: Sql, truth: Truth) -> Found:
         """The user has what stayed on the chain, and nothing that a reorg took back."""
         deposited = _USER_UNITS - truth.balance("appchain", self._token, self._user)
-        [(credited,)] = sql(
-            "SELECT coalesce(sum(total), 0) FROM balances WHERE account = $1", f"user:{self._user.lower()}"
-        )
+        query = "SELECT coalesce(sum(total), 0) FROM balances WHERE account = $1 AND asset = 'USDC'"
+        [(credited,)] = sql(query, f"user:{self._user.lower()}")
         if credited != deposited:
             yield "books", f"{self._user} deposited {deposited} USDC units, and was credited {credited}"
