@@ -8,13 +8,10 @@ from bench._rig import new_recipients, open_rig, payouts_to
 COUNT = 10_000
 
 
-def vettai(asset: str, count: int, *, per_transaction: int | None = None) -> tuple[float, float]:
+def vettai(asset: str, count: int, *, batched: bool = False) -> tuple[float, float]:
     """The rate, and the service's peak memory."""
     with open_rig() as rig:
-        if per_transaction:
-            rig.add_evm(account=True, max_in_flight=16)["payouts_per_transaction"] = per_transaction
-        else:
-            rig.add_evm(max_in_flight=4096)
+        rig.add_evm(account=batched, max_in_flight=16 if batched else 4096)
         rig.start()
         recipients = new_recipients(count)
         rate = rig.pay_all(payouts_to(recipients, asset))
@@ -37,6 +34,6 @@ def run() -> Iterator[Figure]:
         if asset == "USDC":
             yield Figure("  against DBOS", rate / dbos, "x", "10")
         yield Figure("  peak memory", megabytes, "MB", "under 250")
-    rate, _ = vettai("USDC", COUNT, per_transaction=200)
+    rate, _ = vettai("USDC", COUNT, batched=True)
     yield Figure("batched, token", rate, "/s")
     yield Figure("  against viem", rate / viem["USDC"], "x", "3")

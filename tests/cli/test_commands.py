@@ -18,6 +18,7 @@ def test_the_demo_passes(tmp_path):
     demo = vettai("demo", cwd=tmp_path)
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert "Killed the service" in demo.stdout
+    assert "across the bridge; it arrived in full" in demo.stdout
     assert "PASS" in demo.stdout
 
 

@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import httpx
+from eth_account import Account
 from rich.console import Console
 from rich.table import Table
 
 from vettai.addresses import evm_address, nimiq_address
 from vettai.logs import configure_logs
 from vettai.money import format_amount
+from vettai.sandbox.demo_game import play_game
+from vettai.sandbox.demo_withdrawal import withdraw_prize
 from vettai.sandbox.processes import free_port
 from vettai.sandbox.service import admin_key, api_client, service_process, wait_until, wait_until_ready
 from vettai.sandbox.stage import Stage, open_stage
@@ -61,6 +64,11 @@ def run_demo() -> bool:
             _console.print("Restarted it, and submitted the same payouts again, as a worried backend would")
             wait_until(lambda: _finished(api), "the payouts to finish")
             passed = _audit(stage, api, owed)
+            player = Account.create()
+            prize = play_game(api, player.address)
+            _console.print(f"Closed a game from two triggers at once; its winner got {prize} USDC, once")
+            withdraw_prize(stage, api, player, prize)
+            _console.print("The winner signed in and withdrew it across the bridge; it arrived in full")
     verdict = "[bold green]PASS[/]: everyone was paid exactly once" if passed else "[bold red]FAIL[/]"
     _console.print(f"{verdict} ({time.monotonic() - started:.0f} s)")
     return passed

@@ -86,7 +86,8 @@ class WalletSettings(Section):
     address: Address
     account: EvmAddress | None = None
     cold_address: Address | None = None
-    payouts_per_transaction: int = Field(200, gt=0, le=256)
+    # The default batch is 77 kB and about 13M gas, which is within what clients and sequencers take.
+    payouts_per_transaction: int = Field(400, gt=0, le=500)
     key_env: str | None = None
     key_file: FilePath | None = None
     keystore: FilePath | None = None

@@ -17,6 +17,9 @@ from vettai.settings.chains import Holding, Wallet
 
 _PASSED_OVER_BLOCKS = 3
 _ENVELOPE_BYTES = 180
+_BATCHED_PAYOUT_GAS = 60_000
+# geth refuses a transaction that could cost more than one coin. Half of that leaves room for bumps.
+_BATCH_FEE_MAX = 10**18 // 2
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class Planner:
         tried: list[_Tried] = []
         for holding, group in self._affordable(payments, Funds(funds.left)).items():
             if plain := [payment for payment in group if not payment.route]:
-                tried += await self._try_asset(holding, plain)
+                tried += await self._try_asset(holding, plain, self._batch_size(offer, funds))
             for payment in [payment for payment in group if payment.route][: len(slots)]:
                 tried += await self._try_bridged(holding, payment)
         age = {payment.id: index for index, payment in enumerate(payments)}
@@ -69,6 +72,11 @@ class Planner:
             if len(self._plan.drafts) < len(slots):
                 self._draft(each, slots[len(self._plan.drafts)], offer, funds)
         return self._plan
+
+    def _batch_size(self, offer: fees.Fees, funds: Funds) -> int:
+        """No more than the key can afford the gas for, or than a node would accept the fee of."""
+        affordable = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) // (max(offer.cap, 1) * _BATCHED_PAYOUT_GAS)
+        return max(min(self._wallet.settings.payouts_per_transaction, affordable), 1)
 
     def _affordable(self, payments: Sequence[Payment], funds: Funds) -> dict[Holding, list[Payment]]:
         """Simulating what the funds do not cover would blame the payout for the wallet's shortage."""
@@ -118,10 +126,10 @@ class Planner:
     def _set_aside(self, payment: Payment, failure: Failure) -> None:
         (self._plan.rejected if failure.proven else self._plan.deferred)[payment.id] = failure.reason
 
-    async def _try_asset(self, holding: Holding, payments: list[Payment]) -> list[_Tried]:
+    async def _try_asset(self, holding: Holding, payments: list[Payment], batch_size: int) -> list[_Tried]:
         tried: list[_Tried] = []
         if self._wallet.settings.account:
-            untried = _batches(payments, self._wallet.settings.payouts_per_transaction)
+            untried = _batches(payments, batch_size)
         else:
             tried, untried = await self._try_like_the_first(payments)
         passed, failed = await self._measure(untried)

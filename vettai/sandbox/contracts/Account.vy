@@ -10,7 +10,7 @@ event OwnershipTransferred:
 
 BATCH: constant(bytes4) = 0x18dfb3c7  # executeBatch(address[],bytes[])
 BATCH_WITH_VALUES: constant(bytes4) = 0x47e1da2a  # executeBatch(address[],uint256[],bytes[])
-CALLS_MAX: constant(uint256) = 256
+CALLS_MAX: constant(uint256) = 512
 CALL_BYTES_MAX: constant(uint256) = 132
 TRANSFER_BYTES: constant(uint256) = 68
 VALID_SIGNATURE: constant(bytes4) = 0x1626ba7e
