@@ -29,19 +29,25 @@ class Script(dict):
 
 
 class Stall:
-    """A handler that keeps its callers waiting until `hang_up`, and never answers them."""
+    """A handler that keeps its callers waiting. With `forward`, the node gets each call before the wait."""
 
     def __init__(self, *, forward=False):
         self.reached = False
         self._forward = forward
+        self._answers = False
         self._over = threading.Event()
 
     def __call__(self, call):
-        if self._forward:
-            call.forward()
+        answer = call.forward() if self._forward else None
         self.reached = True
         self._over.wait(60)
-        raise DropConnection
+        if not self._answers:
+            raise DropConnection
+        return answer
+
+    def answer(self):
+        self._answers = True
+        self._over.set()
 
     def hang_up(self):
         self._over.set()

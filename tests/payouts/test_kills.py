@@ -4,6 +4,7 @@ import signal
 from typing import Any, NamedTuple
 
 import pytest
+from structlog.testing import capture_logs
 
 from tests.payouts.faults import (
     SENDS,
@@ -168,7 +169,7 @@ async def test_a_process_frozen_inside_its_commit_is_replaced_and_pays_nothing_w
                 frozen.process.send_signal(signal.SIGSTOP)
             async with world.serve(wait=False) as successor:
                 try:
-                    await until_counts(successor, seconds=15, paid=2)
+                    await until_counts(successor, paid=2)
                 finally:
                     frozen.process.send_signal(signal.SIGCONT)
                 await eventually(lambda: frozen.log.read_text().count("actor.waiting") >= 2)
@@ -178,20 +179,19 @@ async def test_a_process_frozen_inside_its_commit_is_replaced_and_pays_nothing_w
             frozen.process.send_signal(signal.SIGCONT)
 
 
-async def test_a_signer_that_wakes_in_a_later_epoch_stores_and_sends_nothing(world, rails):
-    """Its node answers, and it signs, only after another process has taken over and paid."""
-    async with world.serve() as old:
-        stalls = rails.stall(LAST_QUESTIONS_BEFORE_SIGNING)
-        recipients = await pay_on_both(old)
+async def test_a_signer_whose_epoch_ends_while_it_prepares_stores_and_sends_nothing(world, rails):
+    async with world.serve() as api:
+        stalls = rails.stall(LAST_QUESTIONS_BEFORE_SIGNING, forward=True)
+        recipients = await pay_on_both(api)
         await all_reached(stalls)
-        for script in rails.scripts:
-            script.clear()
-        async with world.serve(wait=False) as new:
-            await new.sql("UPDATE wallets SET lease_holder = $1", new.db.process_id)
-            await until_counts(new, paid=2)
-            rails.heal(stalls)
-            await more_calls(rails.nimiq, "getBlockNumber")
-            await assert_paid_once(old, rails, recipients)
+        with capture_logs() as logs:
+            await api.sql("UPDATE wallets SET epoch = epoch + 1, lease_holder = 'another', lease_until = 'infinity'")
+            for stall in stalls:
+                stall.answer()
+            await eventually(lambda: [line["event"] for line in logs].count("lease.lost") == 2)
+        assert (await stored_bytes(api), sent_bytes(rails)) == (set(), set())
+        await expire_leases_of_others(api)
+        await assert_paid_once(api, rails, recipients)
 
 
 async def test_two_processes_that_keep_taking_a_wallet_from_each_other_pay_once(world, rails):

@@ -1,0 +1,156 @@
+"""A database from an older backup has forgotten payments. Nobody is paid twice for it."""
+
+import subprocess
+
+import pytest
+
+from tests.payouts.faults import (
+    admin,
+    count,
+    evm_books_match,
+    more_calls,
+    nim_received,
+    until_counts,
+    until_paused,
+    until_wallet,
+)
+from tests.world import NIM, USDC, eventually, evm_recipient, nimiq_recipient
+from vettai.sandbox.service import VETTAI
+
+WALLETS = ("hot", "nim")
+
+
+def take_backup(world, cluster):
+    backup = world.directory / "backup.sql"
+    subprocess.run([cluster.binaries / "pg_dump", f"--file={backup}", world.database_url], check=True)
+    return backup
+
+
+def restore(world, cluster, backup, *, declared):
+    name = world.database_url.split("/")[3].partition("?")[0]
+    world.database_url = world.config["database"]["url"] = cluster.create_database(f"{name}_restored")
+    load = [cluster.binaries / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "-1f", backup, world.database_url]
+    subprocess.run(load, check=True, capture_output=True)
+    if declared:
+        subprocess.run([*VETTAI, "restored", "--config", world.write_config()], check=True, capture_output=True)
+
+
+async def try_resume(api, name):
+    return await api.post(f"/v1/wallets/{name}/resume", json={"reason": "a test"})
+
+
+async def resume_when_allowed(api, name):
+    async def resumed():
+        return (await try_resume(api, name)).is_success
+
+    await eventually(resumed)
+
+
+async def queue_and_back_up(world, cluster, payouts):
+    """A backup in which these payouts are queued, and the wallets' books are open."""
+    async with world.serve():
+        pass
+    keys = {name: wallet["key_file"] for name, wallet in world.config["wallets"].items()}
+    for wallet in world.config["wallets"].values():
+        wallet["key_file"] += ".elsewhere"
+    async with world.serve("api", wait=False) as api:
+        await api.create("/v1/payouts/batch", payouts=payouts)
+    for name, wallet in world.config["wallets"].items():
+        wallet["key_file"] = keys[name]
+    return take_backup(world, cluster)
+
+
+def on_both(name):
+    return [
+        {"id": f"{name}-usdc", "asset": "USDC", "to": evm_recipient(), "amount": "1"},
+        {"id": f"{name}-nim", "asset": "NIM", "to": nimiq_recipient(), "amount": "1"},
+    ]
+
+
+def assert_each_paid_once(evm, nimiq, payouts):
+    nimiq.chain.finalize()
+    assert nim_received(nimiq) == {payout["to"]: NIM for payout in payouts if payout["asset"] == "NIM"}
+    assert {evm.usdc(payout["to"]) for payout in payouts if payout["asset"] == "USDC"} == {USDC}
+
+
+@pytest.mark.parametrize(
+    ("declared", "account"), [(True, True), (False, False)], ids=["with vettai restored", "without it"]
+)
+async def test_wallets_pause_before_signing_and_what_was_paid_is_not_paid_again(world, cluster, declared, account):
+    evm, nimiq = world.evm(account=account), world.nimiq()
+    evm.network["review_after_seconds"] = 0.2
+    in_backup, forgotten, new = on_both("old"), on_both("forgotten"), on_both("new")
+    backup = await queue_and_back_up(world, cluster, in_backup)
+    async with world.serve() as api:
+        await api.create("/v1/payouts/batch", payouts=forgotten)
+        await until_counts(api, paid=4)
+    restore(world, cluster, backup, declared=declared)
+    async with world.serve(wait=False) as api:
+        for name in WALLETS:
+            await until_paused(api, name)
+        await api.until("old-nim", "paid")
+        await api.until("old-usdc", "held", needsReview=True)
+        await eventually(lambda: api.sql("SELECT FROM wallets WHERE name = 'nim' AND quarantine IS DISTINCT FROM -1"))
+        if declared:
+            assert (await try_resume(api, "nim")).status_code == 409
+        nimiq.chain.mine(7400)
+        await until_wallet(api, "hot", lambda wallet: wallet["nextSlot"] == evm.nonce())
+        assert await count(api, "attempts") == 0
+        for name in WALLETS:
+            await resume_when_allowed(api, name)
+        # The backend sends again whatever it has no final word on, long after the wallets are back.
+        await api.create("/v1/payouts/batch", payouts=in_backup + forgotten + new)
+        await until_counts(api, paid=4, needsReview=2)
+        for payout_id in ("old-usdc", "forgotten-usdc"):
+            await admin(api, f"/v1/payouts/{payout_id}/resolve", resolution="paid")
+        await until_counts(api, paid=6, needsReview=0)
+        assert_each_paid_once(evm, nimiq, in_backup + forgotten + new)
+        await evm_books_match(api, evm)
+        assert [await api.balance("unexplained", asset) for asset in ("USDC", "NIM")] == [0, 0]
+
+
+@pytest.mark.parametrize("declared", [True, False], ids=["with vettai restored", "without it"])
+async def test_nothing_is_signed_or_freed_until_the_forgotten_payments_are_final(world, cluster, declared):
+    evm, nimiq = world.evm(), world.nimiq(block_seconds=None)
+    payouts = on_both("old")
+    backup = await queue_and_back_up(world, cluster, payouts)
+    evm.automine(False)
+    async with world.serve() as api:
+        await eventually(lambda: evm.nonce("pending") and nimiq.proxy.calls["sendRawTransaction"])
+    nimiq.chain.mine(5)
+    restore(world, cluster, backup, declared=declared)
+    async with world.serve(wait=False) as api:
+        for name in WALLETS:
+            await until_paused(api, name)
+        await more_calls(evm, "eth_getBlockByNumber", 5)
+        for payout in payouts:
+            cancel = await api.post(f"/v1/payouts/{payout['id']}/cancel", json={"reason": "a test"})
+            assert not cancel.is_success, "money was freed while a transaction that may pay it was unread"
+        for name in WALLETS:
+            await try_resume(api, name)
+            await until_paused(api, name)
+        evm.chain.mine()
+        nimiq.chain.finalize()
+        await until_counts(api, paid=1, needsReview=1)
+        assert await count(api, "attempts") == 0
+        assert_each_paid_once(evm, nimiq, payouts)
+
+
+async def test_a_nimiq_payment_that_still_waits_unseen_in_a_mempool_is_waited_out_and_adopted(world, cluster):
+    nimiq = world.nimiq(block_seconds=None)
+    [_, payout] = on_both("old")
+    backup = await queue_and_back_up(world, cluster, [payout])
+    nimiq.chain.censor = True
+    async with world.serve() as api:
+        await eventually(lambda: nimiq.proxy.calls["sendRawTransaction"])
+    restore(world, cluster, backup, declared=True)
+    async with world.serve(wait=False) as api:
+        await eventually(lambda: api.sql("SELECT FROM wallets WHERE quarantine > 0"))
+        nimiq.chain.mine(7190)
+        await more_calls(nimiq, "getBlockNumber")
+        assert (await try_resume(api, "nim")).status_code == 409
+        nimiq.chain.censor = False
+        nimiq.chain.mine(200)
+        await resume_when_allowed(api, "nim")
+        await api.until("old-nim", "paid")
+        assert (nim_received(nimiq), await count(api, "attempts")) == ({payout["to"]: NIM}, 0)
