@@ -152,6 +152,17 @@ async def admin(api, path, **body):
     return await api.create(path, reason="a test", **body)
 
 
+async def try_resume(api, name):
+    return await api.post(f"/v1/wallets/{name}/resume", json={"reason": "a test"})
+
+
+async def resume_when_allowed(api, name):
+    async def resumed():
+        return (await try_resume(api, name)).is_success
+
+    await eventually(resumed)
+
+
 def nim_received(nimiq):
     """By recipient, all that the wallet has paid."""
     received = Counter()

@@ -7,12 +7,15 @@ from eth_account import Account
 
 from tests.payouts.faults import (
     Script,
+    admin,
     count,
     evm_books_match,
     more_calls,
     nothing_unexplained,
     refuse,
+    resume_when_allowed,
     until_alert,
+    until_counts,
     until_paused,
     until_reason,
     until_wallet,
@@ -169,6 +172,9 @@ async def test_a_first_boot_adopts_the_nonce_and_a_later_one_pauses_over_a_nonce
         await until_alert(api, "wallet_paused")
         await evm_books_match(api, evm)
         assert (await count(api, "attempts"), await api.balance("unexplained", "ETH") < -ETHER) == (1, True)
+        await resume_when_allowed(api, "hot")
+        await api.until("b", "paid")
+        assert evm.nonce() == 4
 
 
 async def test_a_stranger_at_our_nonce_frees_the_payout_only_once_it_is_final(world):
@@ -186,6 +192,22 @@ async def test_a_stranger_at_our_nonce_frees_the_payout_only_once_it_is_final(wo
         await api.until("a", "queued", txHash=None)
         assert stranger in (await until_paused(api, "hot"))["reason"]
         assert (evm.usdc(to), await count(api, "attempts")) == (0, 1)
+
+
+async def test_a_cancelled_payout_whose_nonce_a_stranger_takes_to_pay_it_is_not_freed(world):
+    """Another deployment, or the database's lost future, can pay it in a batch of another shape."""
+    evm = world.evm(account=True)
+    evm.automine(False)
+    async with world.serve() as api:
+        to = await api.pay("a", "USDC", "1")
+        await eventually(lambda: evm.nonce("pending"))
+        transfer = calldata("transfer(address,uint256)", to, USDC)
+        send_with_our_key(evm, 0, evm.holder, data=calldata("executeBatch(address[],bytes[])", [evm.token], [transfer]))
+        await admin(api, "/v1/payouts/a/cancel")
+        evm.chain.mine()
+        await until_counts(api, sending=0, queued=0)
+        payout = await api.payout("a")
+        assert (evm.usdc(to), payout["status"], payout["needsReview"]) == (USDC, "held", True)
 
 
 async def test_a_stranger_at_our_nonce_that_makes_the_same_payment_is_adopted(world):

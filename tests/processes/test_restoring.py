@@ -10,6 +10,8 @@ from tests.payouts.faults import (
     evm_books_match,
     more_calls,
     nim_received,
+    resume_when_allowed,
+    try_resume,
     until_counts,
     until_paused,
     until_wallet,
@@ -33,17 +35,6 @@ def restore(world, cluster, backup, *, declared):
     subprocess.run(load, check=True, capture_output=True)
     if declared:
         subprocess.run([*VETTAI, "restored", "--config", world.write_config()], check=True, capture_output=True)
-
-
-async def try_resume(api, name):
-    return await api.post(f"/v1/wallets/{name}/resume", json={"reason": "a test"})
-
-
-async def resume_when_allowed(api, name):
-    async def resumed():
-        return (await try_resume(api, name)).is_success
-
-    await eventually(resumed)
 
 
 async def queue_and_back_up(world, cluster, payouts):

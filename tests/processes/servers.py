@@ -1,0 +1,121 @@
+"""PgBouncer and a replicated PostgreSQL, each on a socket in a directory of its own."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.interop.programs import program
+from vettai.sandbox.postgres import Cluster
+from vettai.sandbox.processes import bare_environment, child_process
+from vettai.sandbox.service import wait_until
+
+_BOUNCER_CONFIG = """
+[databases]
+* = host={upstream} port=5432 user=vettai
+[pgbouncer]
+unix_socket_dir = {sockets}
+listen_port = 5432
+auth_type = any
+pool_mode = transaction
+default_pool_size = 5
+"""
+
+
+def psql(cluster, query, url=None):
+    command = [cluster.binaries / "psql", "--no-psqlrc", "-Atc", query, url or cluster.url()]
+    return subprocess.run(command, capture_output=True, text=True, env=bare_environment()).stdout.strip()
+
+
+@contextmanager
+def _directory_like(cluster):
+    """A short path, owned by the account that runs the cluster. Neither server will run as root."""
+    with tempfile.TemporaryDirectory(prefix="vettai-test-", dir="/tmp") as name:
+        shutil.chown(name, cluster.sockets.stat().st_uid)
+        yield Path(name)
+
+
+def _as_owner(directory):
+    owner = directory.stat()
+    drop = ["setpriv", f"--reuid={owner.st_uid}", f"--regid={owner.st_gid}", "--clear-groups"]
+    return drop if os.geteuid() == 0 else []
+
+
+@contextmanager
+def _server(cluster, directory, command):
+    with (
+        (directory / "log").open("w") as log,
+        child_process(
+            [*_as_owner(directory), *command], env=bare_environment(), cwd=directory, stderr=log, grace_seconds=0.5
+        ) as process,
+    ):
+        served = Cluster(cluster.binaries, directory)
+        wait_until(lambda: psql(served, "SELECT 1", served.url("postgres")), f"{command[0]} to answer")
+        yield served, process
+
+
+@contextmanager
+def pgbouncer(cluster):
+    """The cluster as seen through a pooler in transaction mode."""
+    binary = program("pgbouncer", "pgbouncer")
+    with _directory_like(cluster) as directory:
+        config = directory / "pgbouncer.ini"
+        config.write_text(_BOUNCER_CONFIG.format(upstream=cluster.sockets, sockets=directory))
+        config.chmod(0o644)
+        with _server(cluster, directory, [binary, config]) as (pooled, _):
+            yield pooled
+
+
+class Pair:
+    """A primary and its synchronous standby. `url` names both, and finds the one that takes writes."""
+
+    def __init__(self, primary, primary_process, standby):
+        self.primary, self.standby, self._process = primary, standby, primary_process
+        hosts = f"host={primary.sockets},{standby.sockets}&port=5432,5432"
+        self.url = f"postgresql://vettai@/vettai?{hosts}&target_session_attrs=read-write"
+
+    def cut_off_standby(self):
+        psql(self.standby, "ALTER SYSTEM SET primary_conninfo = ''")
+        psql(self.standby, "SELECT pg_reload_conf()")
+        wait_until(lambda: psql(self.primary, "SELECT count(*) FROM pg_stat_replication") == "0", "replication to end")
+
+    def commits_wait(self):
+        return int(psql(self.primary, "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"))
+
+    def fail_over(self):
+        # An immediate shutdown: no checkpoint, and nothing more is sent to the standby.
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+        assert psql(self.standby, "SELECT pg_promote()") == "t"
+
+
+@contextmanager
+def _postgres(cluster, directory, *settings):
+    options = ["--listen_addresses=", f"--unix_socket_directories={directory}", *settings]
+    with _server(cluster, directory, [cluster.binaries / "postgres", "-D", "data", *options]) as (served, process):
+        try:
+            yield served, process
+        finally:
+            process.send_signal(signal.SIGQUIT)
+
+
+@contextmanager
+def replicated_pair(cluster):
+    def run(directory, name, *arguments):
+        command = [*_as_owner(directory), cluster.binaries / name, "-D", "data", "--no-sync", *arguments]
+        subprocess.run(command, cwd=directory, env=bare_environment(), check=True, capture_output=True)
+
+    # The server's own default is not to wait, so only what Vettai asks for is replicated in time.
+    settings = ["--synchronous_standby_names=*", "--synchronous_commit=off"]
+    with _directory_like(cluster) as first, _directory_like(cluster) as second:
+        run(first, "initdb", "-U", "vettai", "-E", "UTF8", "--no-locale", "--auth-local=trust", "--auth-host=reject")
+        with _postgres(cluster, first, *settings) as (primary, process):
+            primary.create_database("vettai")
+            run(second, "pg_basebackup", "--checkpoint=fast", "--write-recovery-conf", "-d", primary.url())
+            with _postgres(cluster, second) as (standby, _):
+                state = "SELECT sync_state FROM pg_stat_replication"
+                wait_until(lambda: psql(primary, state) == "sync", "the standby to be synchronous")
+                yield Pair(primary, process, standby)
