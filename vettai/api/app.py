@@ -7,6 +7,7 @@ from fastapi import FastAPI
 
 from vettai.api import (
     books,
+    checks,
     console,
     conversions,
     games,
@@ -28,6 +29,7 @@ from vettai.api.services import Services
 
 _FEATURES = (
     payouts,
+    checks,
     status,
     operations,
     rewards,

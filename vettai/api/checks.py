@@ -1,7 +1,6 @@
 """What a caller can learn before it pays: the assets, and a dry run."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Annotated, Any
 
 import trio
@@ -15,15 +14,13 @@ from vettai.config import Config
 from vettai.db import Tx
 from vettai.errors import Invalid
 from vettai.payouts import store
-from vettai.payouts.intake import parse_payout
+from vettai.payouts.intake import content_of, parse_payout
 from vettai.payouts.model import NewPayout, Payout
 
 reads, writes = scoped_router("read", "payouts"), scoped_router("write", "payouts")
 routers = [reads, writes]
 
 Text = Annotated[str, StringConstraints(max_length=1000)]
-
-_content = attrgetter("asset", "recipient", "amount", "budget", "ip_hash")
 
 
 class AssetView(View):
@@ -96,7 +93,7 @@ async def check_batch(body: CheckRequest, services: Use) -> Json:
     existing = []
     for position, new in parsed.items():
         first = firsts.setdefault(new.id, new)
-        if _content(first) != _content(new):
+        if content_of(first) != content_of(new):
             detail = f"the id {new.id} already names a payout with other content"
             faults.append({"position": position, "code": "id_conflict", "detail": detail})
         elif isinstance(first, Payout):

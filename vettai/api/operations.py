@@ -9,11 +9,12 @@ from vettai.api.auth import authority, scoped_router
 from vettai.api.payouts import BatchView, PayoutView, explained_views
 from vettai.api.schemas import Amount, Cursor, Id, Json, Limit, Reasoned, Symbol, View
 from vettai.api.services import Services, Use
-from vettai.api.status import EventView, WalletView, event_view, wallet_view
+from vettai.api.status import EventView, WalletView, wallet_view
 from vettai.chains.rail import Survey
 from vettai.chains.rails import rail_for
 from vettai.db import Tx
 from vettai.db.audit import AuditRecord, audit_records
+from vettai.db.events import event_view
 from vettai.errors import NotFound
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import custody, operations, store

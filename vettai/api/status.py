@@ -12,7 +12,7 @@ from vettai.api.services import Use
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.db.alerts import open_alerts
-from vettai.db.events import Event, events_after
+from vettai.db.events import event_view, events_after
 from vettai.errors import NotFound, Unavailable
 from vettai.ledger.journal import booked_holdings
 from vettai.money import format_amount
@@ -115,10 +115,6 @@ async def list_events(services: Use, cursor: Cursor = "", limit: Limit = 1000) -
     events = await services.db.read(events_after, int(cursor or 0), limit)
     next_cursor = str(events[-1].id) if events else cursor or "0"
     return Json({"events": [event_view(event) for event in events], "nextCursor": next_cursor})
-
-
-def event_view(event: Event) -> dict[str, Any]:
-    return event._asdict() | {"id": str(event.id)}
 
 
 async def _ping(tx: Tx) -> None:

@@ -8,7 +8,6 @@ from fastapi import Request
 from pydantic import Field
 from pydantic.alias_generators import to_camel
 
-from vettai.api import checks
 from vettai.api.auth import authority, scoped_router
 from vettai.api.schemas import Json, Reasoned, View
 from vettai.api.services import Use
@@ -17,7 +16,7 @@ from vettai.errors import NotFound
 from vettai.webhooks.endpoints import EndpointState, endpoint_states, replay
 
 admin = scoped_router("admin", "webhooks")
-routers = [admin, *checks.routers]
+routers = [admin]
 
 
 class EndpointView(View):

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from cyclopts import App
 
 from vettai.cli import books, drill, keys, operate, pay, sandbox, service, setup, shop
+from vettai.cli.terminal import plain
 from vettai.errors import Problem, Refusal, leaves
 
 app = App(
@@ -29,4 +30,4 @@ def main() -> None:
             raise
         from vettai.logs import scrub
 
-        sys.exit(f"vettai: {' '.join(scrub(str(leaves(error)[0])).splitlines())}")
+        sys.exit(plain(f"vettai: {' '.join(scrub(str(leaves(error)[0])).splitlines())}"))

@@ -13,6 +13,10 @@ class Event(NamedTuple):
     data: dict[str, Any]
 
 
+def event_view(event: Event) -> dict[str, Any]:
+    return event._asdict() | {"id": str(event.id)}
+
+
 async def events_after(tx: Tx, cursor: int, limit: int) -> list[Event]:
     query = "SELECT id, type, at, data FROM events WHERE id > $1 ORDER BY id LIMIT $2"
     return [Event(*row) for row in await tx.fetch(query, cursor, limit)]

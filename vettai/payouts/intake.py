@@ -31,7 +31,8 @@ _INSERT = f"""
     ON CONFLICT (id) DO NOTHING
     RETURNING {store.COLUMNS}
 """
-_content = attrgetter("asset", "recipient", "amount", "budget", "ip_hash")
+content_of = attrgetter("asset", "recipient", "amount", "budget", "ip_hash")
+"""What must be equal for a request to be a repeat."""
 
 
 class Taken(NamedTuple):
@@ -97,7 +98,7 @@ async def create_payouts(tx: Tx, config: Config, requests: Sequence[NewPayout]) 
     for payout in created.values():
         store.announce(tx, payout, payout.status)
     for request in requests:
-        if _content(request) != _content(stored[request.id]):
+        if content_of(request) != content_of(stored[request.id]):
             raise Conflict("id_conflict", f"the id {request.id} already names a payout with other content")
     return [Taken(stored[request.id], created.pop(request.id, None) is not None) for request in requests]
 

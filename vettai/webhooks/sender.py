@@ -12,7 +12,7 @@ import orjson
 import trio
 from standardwebhooks import Webhook
 
-from vettai.db.events import Event
+from vettai.db.events import Event, event_view
 from vettai.errors import Refusal
 from vettai.settings.webhooks import Endpoint
 from vettai.webhooks.rounds import ROUND_SECONDS, Outcomes, Round
@@ -59,7 +59,7 @@ class Sender:
 
     async def _post(self, event: Event) -> str | None:
         """Why the event was not taken, or None if it was."""
-        body = orjson.dumps(event._asdict() | {"id": str(event.id)})
+        body = orjson.dumps(event_view(event))
         failure: str | None = f"no answer in {self._endpoint.timeout_seconds:g} s"
         try:
             with trio.move_on_after(self._endpoint.timeout_seconds):
