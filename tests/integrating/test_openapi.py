@@ -123,7 +123,9 @@ async def test_no_request_causes_a_500_and_every_answer_is_as_documented(everyth
         for method, path, described in operations(document):
             is_users = described.get("security") == [{"userToken": []}]
             if is_users:  # Each time, since one of the calls signs out.
-                query = "INSERT INTO user_tokens (digest, expires_at, address) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"
+                query = (
+                    "INSERT INTO user_tokens (digest, expires_at, address) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"
+                )
                 await api.sql(query, digest(TOKEN), datetime.now(UTC) + timedelta(days=1), PLAYER)
             with requests.Session() as session:
                 session.trust_env = False
