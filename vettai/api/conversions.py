@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import Path, Query
+from fastapi import Path, Query, Request
 from pydantic import Field
 
-from vettai.api.auth import scoped_router
+from vettai.api.auth import authority, scoped_router
 from vettai.api.schemas import AddressText, Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View
 from vettai.api.services import Use
 from vettai.api.withdrawals import ChainId, WithdrawalView
@@ -71,9 +71,10 @@ async def complete_conversion(name: ConversionId, services: Use) -> Json:
 
 
 @writes.post("/conversions/{id}/cancel", response_model=ConversionView)
-async def cancel_conversion(name: ConversionId, services: Use) -> Json:
+async def cancel_conversion(name: ConversionId, request: Request, services: Use) -> Json:
     """Free the reserve. It is refused once the withdrawal is signed, unless that has failed."""
-    return Json(view(await services.db.write(conversions.cancel, name)))
+    by = authority(request, "its conversion was cancelled")
+    return Json(view(await services.db.write(conversions.cancel, name, by)))
 
 
 @reads.get("/conversions/{id}", response_model=ConversionView)

@@ -5,10 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 from vettai.config import Config
 from vettai.db import Tx
+from vettai.db.audit import Authority
 from vettai.errors import Conflict, Invalid, NotFound
 from vettai.ledger.accounts import user_account
 from vettai.ledger.journal import Reserve, free_reserves, take_reserve
 from vettai.money import format_amount, parse_amount
+from vettai.payouts import operations
 from vettai.payouts import store as payouts
 from vettai.payouts.intake import parse_recipient, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
@@ -114,18 +116,16 @@ async def complete(tx: Tx, name: str) -> Conversion:
     return await _end(tx, conversion, "completed")
 
 
-async def cancel(tx: Tx, name: str) -> Conversion:
+async def cancel(tx: Tx, name: str, by: Authority) -> Conversion:
     """Free the reserve, if nothing has been signed that could still spend it."""
     conversion = await get(tx, name, lock=True)
     if conversion.ending == "cancelled":
         return conversion
     if conversion.withdrawal and (payout := await payouts.get(tx, conversion.withdrawal.payout.id, lock=True)):
-        if payout.status in ("sending", "paid") or payout.needs_review:
-            raise Conflict("already_sent", "the conversion's withdrawal may have left, so it cannot be cancelled")
         if payout.status in ("held", "queued"):
-            await payouts.change(
-                tx, [(payout, payout._replace(status="cancelled", reason="its conversion was cancelled"))]
-            )
+            payout = await operations.cancel(tx, payout.id, by)
+        if payout.status not in ("failed", "cancelled"):
+            raise Conflict("already_sent", "the conversion's withdrawal may have left, so it cannot be cancelled")
     await free_reserves(tx, [conversion.reserve])
     return await _end(tx, await get(tx, name), "cancelled")
 

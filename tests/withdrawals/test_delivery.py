@@ -1,0 +1,149 @@
+import pytest
+
+from tests.withdrawals.scene import BASE, Scene, alert, new_user
+from tests.world import USDC, eventually
+from vettai.sandbox.proxy import RpcFault
+
+
+async def sent(user, *amounts, chain_id=BASE):
+    names = [await user.withdraw(amount, chain_id) for amount in amounts]
+    for name in names:
+        await user.until(name, "sent")
+    return names
+
+
+async def test_overlapping_withdrawals_to_one_address_are_told_apart_by_message_id(world):
+    scene = Scene(world)
+    scene.settings["overdue_seconds"] = 0.01
+    async with world.serve() as api:
+        user = await new_user(api)
+        await user.until(await user.withdraw("1"), "delivered")
+        assert set(scene.proxy.calls) <= {"eth_chainId"}, "the watcher asks nothing while nothing is open"
+
+        first, second, third = await sent(user, "10.0", "10", "7")
+        entries = await api.sql("SELECT count(*) FROM journal")
+        scene.bridge.relay(scene.bridge.messages()[1:])
+        one = await user.until(second, "delivered", deliveredAmount="10")
+        other = await user.until(third, "delivered", deliveredAmount="7")
+        assert one["deliveryTxHash"] == other["deliveryTxHash"]
+        assert (await user.show(first))["status"] == "sent"
+        assert (await alert(api, "delivery_overdue"))["subject"] == first
+
+        scene.bridge.relay()
+        await user.until(first, "delivered", deliveredAmount="10", needsReview=False)
+        assert (scene.arrived(user), await api.sql("SELECT count(*) FROM journal")) == (27 * USDC, entries)
+        events = [event["data"]["id"] for event in (await api.read("/v1/events"))["events"] if "deliv" in event["type"]]
+        assert events == [second, third, first]
+
+
+async def test_a_partial_delivery_is_followed_to_its_remainder_oldest_first_with_no_posting(world):
+    scene = Scene(world)
+    scene.bridge.limit_unlocking(4 * USDC)
+    async with world.serve() as api:
+        user = await new_user(api)
+        first, second = await sent(user, "10", "5")
+        entries = await api.sql("SELECT count(*) FROM journal")
+        scene.bridge.relay()
+        await user.until(first, "partially_delivered", deliveredAmount="4")
+        await user.until(second, "partially_delivered", deliveredAmount="0")
+        advice = (await alert(api, "delivery_partial"))["message"]
+        assert f"unlockPendingFor({user.address}, {scene.bridge.connector}) on {scene.bridge.vault}" in advice
+
+        scene.bridge.limit_unlocking(8 * USDC)
+        scene.bridge.release(user.address)
+        await user.until(first, "delivered", deliveredAmount="10")
+        await user.until(second, "partially_delivered", deliveredAmount="2")
+        scene.bridge.limit_unlocking()
+        with scene.bridge.relaying():
+            scene.home.chain.mine()
+            await user.until(second, "delivered", deliveredAmount="5", needsReview=False)
+        assert (scene.arrived(user), await user.balance()) == (15 * USDC, (85, 0))
+        assert await api.sql("SELECT count(*) FROM journal") == entries
+        assert (await api.read("/v1/deliveries"))["withdrawals"] == []
+
+
+async def test_more_than_was_sent_closes_the_withdrawal_loudly(world):
+    scene = Scene(world)
+    async with world.serve() as api:
+        user = await new_user(api)
+        [name] = await sent(user, "10")
+        scene.bridge.relay([scene.bridge.messages()[0]._replace(amount=11 * USDC)])
+        await user.until(name, "delivered", deliveredAmount="11", needsReview=True)
+        assert (await alert(api, "delivery_anomaly"))["subject"] == name
+        await api.create(f"/v1/deliveries/{name}/close", reason="the bridge's loss", deliveredAmount="11")
+        await user.until(name, "delivered", needsReview=False)
+
+
+async def test_a_delivery_counts_only_at_the_chains_default_depth_so_a_reorg_undoes_none(world):
+    scene = Scene(world, base_id=1)
+    del scene.network["confirmations"]
+    scene.base.mine(12)
+    async with world.serve() as api:
+        user = await new_user(api)
+        [name] = await sent(user, "10", chain_id=1)
+        scene.bridge.relay()
+        scene.base.mine(2)
+        await scene.looks()
+        scene.base.rpc("anvil_reorg", 3, [])
+        scene.base.mine(12)
+        await scene.looks()
+        assert ((await user.show(name))["status"], scene.arrived(user)) == ("sent", 0)
+
+        assert scene.bridge.relay()
+        scene.base.mine(11)
+        await scene.looks()
+        assert (await user.show(name))["status"] == "sent"
+        scene.base.mine()
+        await user.until(name, "delivered")
+
+
+@pytest.mark.parametrize("fault", ["logs 20 blocks behind", "logs of a lost fork"])
+async def test_a_replica_with_a_fresh_head_and_wrong_logs_neither_skips_nor_fakes_a_delivery(world, fault):
+    scene = Scene(world)
+
+    def replica(call):
+        answer = call.forward()
+        if call.method != "eth_getLogs":
+            return answer
+        if fault == "logs of a lost fork":
+            return [log | {"blockHash": "0x" + "11" * 32} for log in answer]
+        indexed = int(scene.base.rpc("eth_blockNumber"), 16) - 20
+        return [log for log in answer if int(log["blockNumber"], 16) <= indexed]
+
+    async with world.serve() as api:
+        user = await new_user(api)
+        [name] = await sent(user, "10")
+        scene.proxy.intercept = replica
+        scene.bridge.relay()
+        scene.base.mine(10)
+        await scene.looks()
+        assert scene.proxy.calls["eth_getLogs"]
+        assert (await user.show(name))["status"] == "sent"
+        scene.proxy.intercept = None
+        await user.until(name, "delivered")
+
+
+async def test_it_catches_up_on_5000_blocks_of_downtime_through_a_cap_of_ten(world):
+    scene = Scene(world)
+
+    def capped(call):
+        if call.method == "eth_getLogs":
+            [match] = call.params
+            if int(match["toBlock"], 16) - int(match["fromBlock"], 16) >= 10:
+                message = "you can make eth_getLogs requests with up to a 10 block range"
+                raise RpcFault(-32600, message, http_status=400)
+        return call.forward()
+
+    async with world.serve() as api:
+        user = await new_user(api)
+        early, late = await sent(user, "10", "20")
+    scene.bridge.relay(scene.bridge.messages()[:1])
+    scene.base.mine(5000)
+    scene.bridge.relay()
+    scene.proxy.intercept = capped
+    async with world.serve() as user.api:
+
+        async def done():
+            return [(await user.show(name))["deliveredAmount"] for name in (early, late)] == ["10", "20"]
+
+        await eventually(done, seconds=120)

@@ -1,0 +1,90 @@
+from datetime import UTC, datetime, timedelta
+
+from eth_account import Account
+
+from tests.withdrawals.scene import BASE, DOMAIN, HOME, Scene, message_for, new_user, refusal
+from vettai.sandbox.demo_withdrawal import signed, signin_message
+
+NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
+
+
+async def test_only_a_fresh_message_to_our_domain_signed_by_its_address_signs_in(world):
+    world.config["signin"] = {"domain": DOMAIN}
+    world.now, key = NOON, Account.create()
+    async with world.serve() as api:
+
+        async def send(body):
+            return refusal(await api.post("/v1/auth/siwe", json=body))
+
+        message = await message_for(api, key.address)
+        assert await send(signed(Account.create(), message)) == (401, "wrong_signature")
+        assert await send(signed(key, message.replace(DOMAIN, "other.example"))) == (401, "wrong_domain")
+        assert await send(signed(key, signin_message(DOMAIN, key.address, "0" * 32))) == (401, "wrong_nonce")
+        assert await send(signed(key, f"{message}\nExpiration Time: 2030-01-01T12:00:00Z")) == (401, "message_expired")
+        assert await send(signed(key, f"{message}\nNot Before: 2030-01-01T12:00:01Z")) == (401, "message_early")
+        for signature in ("", "0x" + "00" * 65, "0x" + "ff" * 64 + "1b"):
+            assert await send({"message": message, "signature": signature}) == (401, "wrong_signature")
+        impossible = (f"{message}\nExpiration Time: {day}T00:00:00Z" for day in ("2030-02-31", "0000-01-01"))
+        for text in ("", "hello", message + "\0", message.replace("Version: 1", "Version: 2"), *impossible):
+            assert await send(signed(key, text)) == (422, "invalid_message")
+        half_a_character = b'{"message": "\\ud800", "signature": ""}'
+        answer = await api.post("/v1/auth/siwe", content=half_a_character, headers={"content-type": "application/json"})
+        assert answer.status_code == 422
+
+        assert await send(signed(key, message)) == (200, None)
+        assert await send(signed(key, message)) == (401, "wrong_nonce")
+        late = await message_for(api, key.address)
+        world.now += timedelta(seconds=300)
+        assert await send(signed(key, late)) == (401, "wrong_nonce")
+
+
+async def test_a_token_ends_with_its_time_its_message_or_a_sign_out_and_is_no_api_key(world):
+    world.config["signin"] = {"domain": DOMAIN}
+    world.now, key = NOON, Account.create()
+    async with world.serve() as api:
+        user, leaver = await new_user(api, None), await new_user(api, None)
+        brief = signed(key, f"{await message_for(api, key.address)}\nExpiration Time: 2030-01-01T12:01:00Z")
+        brief = {"authorization": f"Bearer {(await api.create('/v1/auth/siwe', **brief))['token']}"}
+        assert (await api.get("/v1/withdrawals", headers=brief)).status_code == 200
+        assert (await api.get("/v1/status", headers=user.headers)).status_code == 401
+        assert (await api.get("/v1/withdrawals")).status_code == 401
+        assert (await api.post("/v1/auth/signout", headers=leaver.headers)).status_code == 200
+        assert (await leaver.get("")).status_code == 401
+        world.now += timedelta(seconds=3599)
+        assert (await api.get("/v1/withdrawals", headers=brief)).status_code == 401
+        assert (await user.get("")).status_code == 200
+        world.now += timedelta(seconds=1)
+        assert (await user.get("")).status_code == 401
+
+
+async def test_each_client_has_its_own_rate_limit(world):
+    world.config["signin"] = {"domain": DOMAIN, "requests_per_minute": 2, "client_ip_header": "x-forwarded-for"}
+    world.now = NOON
+    async with world.serve() as api:
+
+        async def ask(*clients):
+            return [(await api.get("/v1/auth/nonce", headers={"x-forwarded-for": c})).status_code for c in clients]
+
+        assert await ask("192.0.2.1", "192.0.2.1", "192.0.2.9, 192.0.2.1", "192.0.2.2") == [200, 200, 429, 200]
+        assert await ask("2001:db8::1", "2001:db8::2", "2001:db8::3") == [200, 200, 429]
+        body, headers = {"message": "", "signature": ""}, {"x-forwarded-for": "192.0.2.1"}
+        assert (await api.post("/v1/auth/siwe", json=body, headers=headers)).status_code == 429
+        world.now += timedelta(minutes=1)
+        assert await ask("192.0.2.1") == [200]
+
+
+async def test_a_contract_wallet_withdraws_only_to_a_chain_where_its_signature_verifies(world):
+    scene, owner = Scene(world), Account.create()
+    contract = scene.home.chain.deploy("Account", owner.address)
+    async with world.serve() as api:
+        for key, chain_id in ((Account.create(), HOME), (owner, BASE), (owner, 1)):
+            body = signed(key, await message_for(api, contract, chain_id))
+            assert refusal(await api.post("/v1/auth/siwe", json=body)) == (401, "wrong_signature")
+        user = await new_user(api, key=owner, address=contract)
+        assert refusal(await user.ask("5", BASE)) == (409, "wallet_not_on_chain")
+        await user.until(await user.withdraw("5", HOME), "delivered")
+        assert scene.home.usdc(contract) == 5_000_000
+        scene.home.proxy.down = True
+        assert (
+            await api.post("/v1/auth/siwe", json=signed(owner, await message_for(api, contract)))
+        ).status_code == 503
