@@ -86,7 +86,7 @@ class LadderPrizeView(View):
     payout_id: str | None
 
 
-class StandingView(View):
+class LadderPlaceView(View):
     rank: int
     address: str
     points: int
@@ -96,7 +96,7 @@ class StandingView(View):
 class LadderView(View):
     week: str
     status: Literal["open", "paid"]
-    standings: list[StandingView]
+    standings: list[LadderPlaceView]
 
 
 @reads.get("/budgets", response_model=AllowancesView)
