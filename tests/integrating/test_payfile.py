@@ -103,6 +103,7 @@ def test_a_point_before_three_digits_is_decimal_only_where_the_file_shows_it(rea
         ("id,asset,to,amount,\na,USDC,@,1,5\n", 2, "no comma"),
         ("id,asset,to,amount\na,USDC,@,1.5,x\n", 2, "more cells"),
         ("id,asset,to,amount\na,USDC,@\n", 2, "empty"),
+        ('id,asset,to,amount,note\na,USDC,@,1,"\nb,USDC,@,1,"\n', 2, "quotation mark"),
         ("id,asset,to,amount\na,USDC,@,1\na,USDC,@,2\n", 3, "row 2"),
         ("a,USDC,@,1\nid,asset,to,amount\nb,USDC,@,1\n", 1, "above"),
     ],

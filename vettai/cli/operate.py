@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Reason = Annotated[str, Parameter(help="Why, for the audit log.")]
 AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the service's answer as JSON.")]
-PayoutId = Annotated[str, Parameter(name="ID", help="The payout's id.")]
+PayoutId = Annotated[str, Parameter(name="--id", help="The payout's id.")]
 WalletName = Annotated[str, Parameter(help="The wallet's name in the config.")]
 
 payout = App(name="payout", help="Show, approve, cancel, retry or resolve a payout.")

@@ -104,7 +104,7 @@ class _RowReader:
         return PayoutRequest(payout_id, self._symbols.get(asset.lower(), asset), to, amount)
 
     def _check_shape(self, row: list[str], amount: str) -> None:
-        """An unquoted comma in an amount pushes its last digits into the next cell."""
+        # An unquoted comma in an amount pushes its last digits into the next cell.
         after = self._positions[-1] + 1
         if self._delimiter == "," and amount.isdecimal() and _DIGITS.fullmatch(rest := _cell(row, after)):
             own_column = _cell(self._header, after) and not self._ragged and rest != "000"
@@ -112,6 +112,12 @@ class _RowReader:
                 raise _fault(f'the amount may be {amount} or "{amount},{rest}"; write it with no comma')
         if self._delimiter and any(row[len(self._header) :]):
             raise _fault("the row has more cells than the header names")
+        if self._delimiter and any(self._holds_a_row(cell) for cell in row if self._delimiter in cell):
+            raise _fault("a stray quotation mark makes the payouts below part of one cell")
+
+    def _holds_a_row(self, cell: str) -> bool:
+        lines = [line.split(self._delimiter) for line in cell.splitlines()]
+        return any(len(line) > 1 and _ADDRESS.match(_cell(line, self._positions[2]).strip()) for line in lines)
 
 
 def _fault(detail: str) -> Invalid:
