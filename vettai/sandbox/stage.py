@@ -70,6 +70,8 @@ def open_stage(
         stage = Stage(directory, cluster, nimiq, appchain, base, bridge, tokens, {})
         _fund_treasury(stage, port)
         _allow_withdrawals(stage, port)
+        _add_budget(stage)
+        _add_gas_wallet(stage)
         stack.enter_context(bridge.relaying())
         yield stage
 
@@ -114,3 +116,15 @@ def _allow_withdrawals(stage: Stage, port: int) -> None:
         "prices": {"USDC": {"usd": "1"}, "ETH": {"usd": "2000"}},
         "withdrawals": {"routes": routes},
     }
+
+
+def _add_budget(stage: Stage) -> None:
+    quests = {"asset": "NIM", "total": "100", "per_recipient_daily": "5", "recipients_per_ip_daily": 2}
+    stage.config |= {"budgets": {"quests": quests}, "stakes": {"budget": "quests"}, "claims": {"release_seconds": 2}}
+
+
+def _add_gas_wallet(stage: Stage) -> None:
+    gas = stage.config["wallets"]["gas"] = new_wallet(stage.directory / "sandbox-gas.key", "evm", "appchain")
+    stage.appchain.fund(gas["address"], 1000 * 10**18)
+    levels = {"hot": {"floor": "1", "target": "10"}}
+    stage.config["gas"] = {"appchain": {"wallet": "gas", "every_seconds": 1, "keys": levels, "accounts": levels}}
