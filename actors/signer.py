@@ -14,7 +14,7 @@ from vettai.chains.keys import load_key
 from vettai.chains.rail import Key, Rail
 from vettai.chains.rpc import NodeUnavailable
 from vettai.db import Database, DatabaseUnavailable
-from vettai.errors import Refusal
+from vettai.errors import Refusal, leaves
 from vettai.logs import log
 from vettai.payouts.sending import Pace, Sender
 from vettai.payouts.store import Stale
@@ -51,7 +51,7 @@ async def run_signer(db: Database, new_rail: Callable[[], Rail], mailbox: Mailbo
             log.warning("lease.lost")
         except* DatabaseUnavailable as errors:
             # The last commit may or may not have happened. A new epoch reads what is stored, and resends it.
-            await outage.wait(errors.exceptions[0])
+            await outage.wait(leaves(errors)[0])
 
 
 async def _lead(db: Database, rail: Rail, key: Key, lease: Lease, mailbox: Mailbox[Nudge], life: Life) -> None:
@@ -76,18 +76,18 @@ async def _sign(sender: Sender, rail: Rail, trouble: Trouble, mailbox: Mailbox[N
         nudges = await _wait(mailbox, pace, network.poll_seconds)
         pace = Pace.AGAIN
         try:
-            with suppress(Stale):
-                await sender.check()
-                if replace := sorted({number for nudge in nudges for number in nudge.replace}):
-                    await sender.replace(replace)
-                await sender.resend(sorted({number for nudge in nudges for number in nudge.resend}))
-                pace = await sender.send_next()
-        except (NodeUnavailable, Refusal) as error:
-            await trouble.wait_out(error)
+            await sender.check()
+            if replace := sorted({number for nudge in nudges for number in nudge.replace}):
+                await sender.replace(replace)
+            await sender.resend(sorted({number for nudge in nudges for number in nudge.resend}))
+            pace = await sender.send_next()
+        except* Stale:
+            pass  # Nothing was stored. The next round reads afresh.
+        except* (NodeUnavailable, Refusal) as errors:
+            await trouble.wait_out(errors.exceptions[0])
         else:
             await trouble.clear()
             life.progress()
-            await trio.sleep(network.spacing_seconds)
 
 
 async def _wait(mailbox: Mailbox[Nudge], pace: Pace, seconds: float) -> list[Nudge]:

@@ -134,8 +134,8 @@ def test_a_malformed_batch_is_refused(chain, account):
         with pytest.raises(Reverted) as refusal:
             chain.send(account, signature, *args)
         assert refusal.value.data == calldata("ArrayLengthMismatch()")
-    chain.send(account, BATCH, [alice] * 256, [b""] * 256)
-    for calls in ([b""] * 257, [bytes(133)]):
+    chain.send(account, BATCH, [alice] * 512, [b""] * 512)
+    for calls in ([b""] * 513, [bytes(133)]):
         with pytest.raises(Reverted):
             chain.send(account, BATCH, [alice] * len(calls), calls)
 

@@ -177,7 +177,9 @@ class Outcome(Enum):
     EXPIRED = auto()
     """The slot's window closed empty."""
     DISPLACED = auto()
-    """A transaction that does not pay it took the slot."""
+    """Our own no-op took the slot."""
+    USURPED = auto()
+    """A transaction that is not ours took the slot, and may have paid it in some other way."""
     DOUBTFUL = auto()
     """Something moved, but not what was owed."""
 

@@ -41,6 +41,9 @@ def settled(payout: Payout, fate: Fate, verdict: Verdict, fee: int) -> Payout:
             return requeued(ended)._replace(batch_limit=len(fate.verdicts) // 2)
         case Outcome.DISPLACED:
             return requeued(ended)
+        case Outcome.USURPED:
+            # It is compared with that transaction's transfers before it is signed or cancelled again.
+            return requeued(ended._replace(cancelling=False))
         case Outcome.EXPIRED:
             again = requeued(ended)._replace(dead_slots=payout.dead_slots + 1)
             if again.status == "queued" and again.dead_slots >= DEAD_SLOTS_MAX:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 import trio
@@ -49,6 +50,7 @@ class Sender:
         self._wallet = rail.wallet
         self._checked = False
         self._unsent = True
+        self._committed: list[Signed] = []
         self._waits: dict[str, tuple[Wait, float]] = {}
 
     async def check(self) -> None:
@@ -83,6 +85,16 @@ class Sender:
             await self._broadcast([attempt for _, attempt in signed], again=False)
 
     async def send_next(self) -> Pace:
+        """Broadcast the batch that the last call committed, while preparing and committing the next."""
+        committed, self._committed = self._committed, []
+        async with trio.open_nursery() as nursery:
+            if committed:
+                nursery.start_soon(partial(self._broadcast, committed, again=False))
+                await trio.sleep(self._wallet.network.spacing_seconds)
+            pace = await self._sign_next()
+        return Pace.AGAIN if self._committed else pace
+
+    async def _sign_next(self) -> Pace:
         state, queued = await self._db.read(self._peek)
         if state.paused and (matches := await self._db.read(foreign.find_all_matches, self._wallet.name)):
             await self._db.write(foreign.apply_matches, matches)
@@ -116,7 +128,7 @@ class Sender:
             await self._db.write(self._set_aside, plan, payouts)
         if signed := self._sign(plan.drafts):
             await self._db.write(slots.record_slots, self._lease, survey.block, signed)
-            await self._broadcast([attempt for _, attempt in signed], again=False)
+            self._committed = [attempt for _, attempt in signed]
 
     def _sign(self, drafts: Sequence[Draft]) -> list[slots.SignedDraft]:
         return [(draft, self._key.sign(draft.unsigned)) for draft in drafts]

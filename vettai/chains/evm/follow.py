@@ -121,7 +121,7 @@ class Follower:
             sighting.fates.append(fate._replace(adopted=True))
             sighting.foreign.append(ForeignTransfer(sent["hash"], 0, block))
         else:
-            verdicts = {payment.id: Verdict(Outcome.DISPLACED) for payment in slot.payments}
+            verdicts = {payment.id: Verdict(Outcome.USURPED) for payment in slot.payments}
             sighting.fates.append(Fate(slot.number, sent["hash"], block, 0, verdicts))
             sighting.foreign += proof.foreign_transfers(self._wallet, sent, receipt)
 
