@@ -1,4 +1,4 @@
-"""How fast the reading calls answer with a million paid payouts stored."""
+"""How fast the reading calls answer with a million paid payouts stored. Each figure is a median of 21 calls."""
 
 import statistics
 import tempfile
@@ -13,12 +13,14 @@ from asyncpg import connect
 
 from bench import Figure
 from vettai.api.console import tally
+from vettai.api.payouts import BATCH_MAX
 from vettai.db import Tx, open_database
 from vettai.sandbox.processes import free_port
 from vettai.sandbox.service import admin_key, api_client, service_process, wait_until_ready
 from vettai.sandbox.stage import open_stage
 
 _COUNT = 1_000_000
+_BACKLOG = 100_000
 _ROWS_PER_COMMIT = 50_000
 _CALLS = 21
 
@@ -100,8 +102,21 @@ def run() -> Iterator[Figure]:
             api_client(f"http://127.0.0.1:{port}", key) as api,
         ):
             wait_until_ready(service, api, list(stage.config["wallets"]))
-            for name, path in _calls(api).items():
-                yield Figure(f"{name}, median, {_COUNT:,} stored", _median_ms(api, path), "ms", "under 100")
+            calls = _calls(api)
+            for name, path in calls.items():
+                yield Figure(f"{name}, {_COUNT:,} paid", _median_ms(api, path), "ms", "under 100")
+            _queue_backlog(api)
+            for name in ("status", "list of held", "search by address", "console overview", "metrics"):
+                yield Figure(f"{name}, and {_BACKLOG:,} queued", _median_ms(api, calls[name]), "ms", "under 100")
+
+
+def _queue_backlog(api: httpx.Client) -> None:
+    """Unfinished payouts are counted at each call, so a long queue is the slow case."""
+    api.post("/v1/wallets/hot/pause", json={"reason": "to keep a backlog"}).raise_for_status()
+    terms = {"asset": "USDC", "to": "0x" + "1" * 40, "amount": "1"}
+    for first in range(0, _BACKLOG, BATCH_MAX):
+        payouts = [{"id": f"queued-{number}"} | terms for number in range(first, first + BATCH_MAX)]
+        api.post("/v1/payouts/batch", json={"payouts": payouts}).raise_for_status()
 
 
 def _calls(api: httpx.Client) -> dict[str, str]:
@@ -118,7 +133,7 @@ def _calls(api: httpx.Client) -> dict[str, str]:
         "search by the start of an id": "/v1/search?q=stored-5",
         "search by address": f"/v1/search?q={payout['to']}",
         "search by hash": f"/v1/search?q={payout['txHash']}",
-        "console overview of 24 hours": "/v1/overview?span=24h",
+        "console overview": "/v1/overview?span=24h",
         "metrics": "/metrics",
     }
 

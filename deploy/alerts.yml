@@ -51,7 +51,9 @@ groups:
           summary: "Payouts have failed in the last 15 minutes"
 
       - alert: VettaiRunwayShort
-        expr: min by (wallet, asset, purpose) (vettai_wallet_runway_seconds) < 3 * 86400
+        expr: >-
+          min by (wallet, asset, purpose) (vettai_wallet_runway_seconds) < 3 * 86400
+          unless on (wallet) vettai_wallet_paused == 1
         for: 15m
         labels: {severity: ticket}
         annotations:

@@ -1,7 +1,9 @@
+from decimal import Decimal
+
 import trio
 
 from bench.million import store_paid_payouts
-from tests.world import eventually
+from tests.world import eventually, evm_recipient
 from vettai.api.console import tally
 
 
@@ -18,17 +20,18 @@ async def found(api, text):
 
 
 async def test_runway_is_what_is_left_after_debts_at_the_last_days_pace_and_fees_drain_the_key(world):
-    world.evm(account=True, usdc=1000)
+    world.evm(account=True, usdc=1050).wallet["cold_address"] = evm_recipient()
     world.config["assets"]["USDC"]["approval_above"] = "150"
     async with world.serve() as api:
         await api.pay("paid", "USDC", "100")
         await api.pay("held", "USDC", "200")
-        overview = await overview_with(api, paid=1)
-        fee = (await api.payout("paid"))["fee"]
+        await api.create("/v1/wallets/hot/sweep", id="spare", asset="USDC", amount="50", reason="not spending")
+        overview = await overview_with(api, paid=2)
+        fees = sum(Decimal(payout["fee"]) for payout in (await api.read("/v1/payouts"))["payouts"])
     funds = {(fund["asset"], fund["purpose"]): fund for fund in overview["funds"]}
     assert [funds["USDC", "payouts"][name] for name in ("balance", "owed", "spent")] == ["900", "200", "100"]
     assert funds["USDC", "payouts"]["runwayDays"] == 7
-    assert funds["ETH", "fees"]["spent"] == fee != "0"
+    assert Decimal(funds["ETH", "fees"]["spent"]) == fees > 0
     assert funds["ETH", "payouts"]["runwayDays"] is None
     [queue] = overview["queues"]
     assert (queue["status"], queue["payouts"], queue["amount"]) == ("held", 1, "200")
@@ -70,6 +73,25 @@ async def test_search_finds_by_id_address_and_hash_however_they_are_spelled(worl
         ]:
             for text in texts:
                 assert await found(api, text) == ids, text
+
+
+async def test_the_hash_of_a_transaction_that_a_fee_bump_replaced_still_finds_its_payout(world):
+    evm = world.evm()
+    evm.network["bump_after_seconds"] = 0.2
+    evm.automine(False)
+    async with world.serve() as api:
+        await api.pay("bumped", "ETH", "1")
+
+        async def replaced():
+            return (await api.read("/v1/payouts/bumped/history"))["attempts"][1:]
+
+        await eventually(replaced)
+        evm.chain.rpc("evm_setIntervalMining", 1)
+        await api.until("bumped", "paid")
+        attempts = (await api.read("/v1/payouts/bumped/history"))["attempts"]
+        assert {attempt["state"] for attempt in attempts} == {"dead", "mined"}
+        for attempt in attempts:
+            assert await found(api, attempt["txHash"]) == ["bumped"]
 
 
 async def test_a_search_with_many_matches_says_that_there_are_more(world):

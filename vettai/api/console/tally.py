@@ -30,8 +30,8 @@ _ADD = """
         SELECT floor(date_part('epoch', e.at))::bigint / $3 * $3 AS start, p.*,
             greatest(date_part('epoch', e.at - p.created_at), 0) AS seconds
         FROM events e, LATERAL (
-            SELECT wallet, asset, amount, fee, created_at FROM payouts
-            WHERE id = substr(e.subject, length('payout:') + 1) LIMIT 1
+            SELECT wallet, asset, amount * (kind NOT IN ('sweep', 'evacuation'))::int AS amount, fee, created_at
+            FROM payouts WHERE id = substr(e.subject, length('payout:') + 1) LIMIT 1
         ) p
         WHERE e.id > $1 AND e.id <= $2 AND e.type = 'payout.paid'
     ), sums AS (

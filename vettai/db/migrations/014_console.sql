@@ -6,7 +6,7 @@ CREATE TABLE tallies (
     asset       text,
     bucket      smallint,  -- of the latency histogram
     count       bigint NOT NULL,
-    amount      numeric NOT NULL,
+    amount      numeric NOT NULL,  -- less what the operator moved to safety, which is not spending
     fee         numeric NOT NULL,
     seconds     double precision NOT NULL,
     seconds_max double precision NOT NULL,

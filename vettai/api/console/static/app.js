@@ -60,6 +60,7 @@ function showDoor(problem) {
   keyring.forget();
   main.replaceChildren();
   document.querySelector("dialog").close();
+  element("done").textContent = "";
   element("console").hidden = true;
   element("door").hidden = false;
   element("door-problem").textContent = problem;
