@@ -110,8 +110,7 @@ async def test_an_admin_clears_the_review_queue_and_what_people_wrote_stays_text
         known, other = evm_recipient(), evm_recipient()
         for to in (known, other):
             send_behind_our_back(world, evm, to)
-        await eventually(lambda: foreign_transfers_seen(api, 2))
-        await api.create("/v1/wallets/hot/resume", reason="those two were ours")
+        await eventually(lambda: resumed_after(api, evm, 2))
         for name, asset, amount, to in [
             ("repeat", "ETH", "1", known),
             ("lookalike", "ETH", "1", other),
@@ -163,8 +162,10 @@ def send_behind_our_back(world, evm, to):
     evm.chain.rpc("eth_sendRawTransaction", signed.raw_transaction.to_0x_hex())
 
 
-async def foreign_transfers_seen(api, count):
-    return (await api.wallet("hot"))["nextSlot"] == count
+async def resumed_after(api, evm, transfers):
+    evm.chain.mine()
+    seen = (await api.wallet("hot"))["nextSlot"] == transfers
+    return seen and (await api.post("/v1/wallets/hot/resume", json={"reason": "those were ours"})).is_success
 
 
 async def test_the_page_forbids_foreign_code_and_frames_and_an_action_needs_the_header(world):

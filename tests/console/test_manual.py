@@ -17,11 +17,13 @@ PASSED_ALONG = {"vettai/db/alerts.py": [], "vettai/rewards/claims.py": [kind for
 
 
 def arguments(callee, position):
-    """The file and one argument of every call in the service whose callee matches."""
+    """The file and one argument of every call of `callee` in the service, as `f(tx, ...)` or `db.write(f, ...)`."""
     for package in ("vettai", "actors", "supervisors"):
         for path in (ROOT / package).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())) if re.search(callee, path.read_text()) else ():
-                if isinstance(node, ast.Call) and re.fullmatch(callee, ast.unparse(node.func)):
+                if isinstance(node, ast.Call) and any(
+                    re.fullmatch(callee, ast.unparse(part)) for part in (node.func, *node.args[:1])
+                ):
                     yield path.relative_to(ROOT).as_posix(), node.args[position]
 
 

@@ -81,6 +81,9 @@ async def test_the_hash_of_a_transaction_that_a_fee_bump_replaced_still_finds_it
     evm.automine(False)
     async with world.serve() as api:
         await api.pay("bumped", "ETH", "1")
+        await api.until("bumped", "sending")
+        evm.chain.rpc("anvil_setNextBlockBaseFeePerGas", hex(100 * 10**9))
+        evm.chain.mine()
 
         async def replaced():
             return (await api.read("/v1/payouts/bumped/history"))["attempts"][1:]
