@@ -10,6 +10,7 @@ import trio
 from eth_account import Account
 from playwright.sync_api import expect, sync_playwright
 
+from tests.payouts.faults import resume_when_allowed
 from tests.world import ETHER, eventually, evm_recipient
 from vettai.api.keys import create_key, revoke_key
 
@@ -105,12 +106,18 @@ async def test_a_reader_watches_live_figures_and_the_key_goes_nowhere_but_into_a
 
 async def test_an_admin_clears_the_review_queue_and_what_people_wrote_stays_text(world, chromium):
     evm = world.evm()
+    evm.network["review_after_seconds"] = 0.2
     world.config["assets"]["USDC"]["approval_above"] = "10"
     async with world.serve() as api:
         known, other = evm_recipient(), evm_recipient()
         for to in (known, other):
             send_behind_our_back(world, evm, to)
-        await eventually(lambda: resumed_after(api, evm, 2))
+
+        async def paused():
+            return (await api.wallet("hot"))["paused"]
+
+        await eventually(paused)
+        await resume_when_allowed(api, "hot")
         for name, asset, amount, to in [
             ("repeat", "ETH", "1", known),
             ("lookalike", "ETH", "1", other),
@@ -160,12 +167,6 @@ def send_behind_our_back(world, evm, to):
     }
     signed = Account.sign_transaction(transfer, (world.directory / "hot.key").read_text())
     evm.chain.rpc("eth_sendRawTransaction", signed.raw_transaction.to_0x_hex())
-
-
-async def resumed_after(api, evm, transfers):
-    evm.chain.mine()
-    seen = (await api.wallet("hot"))["nextSlot"] == transfers
-    return seen and (await api.post("/v1/wallets/hot/resume", json={"reason": "those were ours"})).is_success
 
 
 async def test_the_page_forbids_foreign_code_and_frames_and_an_action_needs_the_header(world):
