@@ -5,7 +5,8 @@ import trio
 from tests.books.tools import named, owe, reconcile, vettai
 from tests.world import ETHER, USDC, eventually, evm_recipient
 from vettai.api.keys import create_key
-from vettai.payouts.model import NewPayout, mint_id
+from vettai.payouts.model import NewPayout
+from vettai.shop.refunds import refund_id
 
 
 def correction(**changes):
@@ -91,9 +92,10 @@ async def test_a_receipt_moves_between_owners_but_not_once_it_is_spent(world):
 async def test_a_receipt_with_a_refund_is_reclassified_only_if_that_can_never_be_paid(world):
     evm = world.evm()
     async with world.serve() as api:
-        seq, ref = await receipt_of(evm, api, USDC)
+        _, ref = await receipt_of(evm, api, USDC)
+        [[tx_hash]] = await api.sql("SELECT tx_hash FROM receipts")
         await api.sql("UPDATE wallets SET paused = 'so that the refund stays open'")
-        refund = NewPayout(mint_id("refund", str(seq)), "hot", "USDC", 6, evm_recipient(), USDC, "refund")
+        refund = NewPayout(refund_id(tx_hash), "hot", "USDC", 6, evm_recipient(), USDC, "refund")
         await owe(world, api, refund)
         path, body = f"/v1/receipts/{ref}/reclassify", {"user": "ann", "reason": "hers"}
         assert (await api.post(path, json=body)).json()["code"] == "refunded"

@@ -10,6 +10,7 @@ from vettai.api.auth import authority, scoped_router
 from vettai.api.schemas import AddressText, Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View
 from vettai.api.services import Use
 from vettai.api.withdrawals import ChainId, WithdrawalView
+from vettai.db.pages import next_cursor
 from vettai.withdrawals import conversions
 from vettai.withdrawals.conversions import Status, view
 
@@ -88,5 +89,5 @@ async def list_conversions(
 ) -> Json:
     """Oldest first. `open=true` leaves out the completed and the cancelled."""
     found = await services.db.read(conversions.page, open_only, int(cursor or 0), limit + 1)
-    next_cursor = str(found[limit - 1].seq) if len(found) > limit else None
-    return Json({"conversions": list(map(view, found[:limit])), "nextCursor": next_cursor})
+    after = next_cursor(found, limit, lambda each: each.seq)
+    return Json({"conversions": list(map(view, found[:limit])), "nextCursor": after})

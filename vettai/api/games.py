@@ -8,9 +8,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StringConstraints
 
 from vettai.api.auth import scoped_router
-from vettai.api.schemas import Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View
+from vettai.api.schemas import Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
 from vettai.api.services import Services, Use
-from vettai.api.users import creates
 from vettai.db import SharedCommit
 from vettai.errors import Invalid, Unavailable
 from vettai.games import rooms, store

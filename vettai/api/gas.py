@@ -5,9 +5,8 @@ from pydantic import Field
 
 from vettai.addresses import parse_address
 from vettai.api.auth import authority, scoped_router
-from vettai.api.schemas import AddressText, Body, Cursor, Json, Limit, Reasoned, User, View
+from vettai.api.schemas import AddressText, Body, Cursor, Json, Limit, Reasoned, User, View, creates
 from vettai.api.services import Use
-from vettai.api.users import creates
 from vettai.config import Config
 from vettai.errors import Conflict, Invalid
 from vettai.gas import addresses

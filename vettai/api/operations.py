@@ -15,6 +15,7 @@ from vettai.chains.rails import rail_for
 from vettai.db import Tx
 from vettai.db.audit import AuditRecord, audit_records
 from vettai.db.events import event_view
+from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import custody, operations, store
@@ -167,8 +168,8 @@ async def rotate_wallet(name: str, body: RotateRequest, request: Request, servic
 async def list_audit(services: Use, subject: str | None = None, cursor: Cursor = "", limit: Limit = 100) -> Json:
     """Oldest first. A subject is such as `payout:ID` or `wallet:NAME`."""
     records = await services.db.read(audit_records, subject, int(cursor or 0), limit + 1)
-    next_cursor = str(records[limit - 1].id) if len(records) > limit else None
-    return Json({"records": list(map(_audit_view, records[:limit])), "nextCursor": next_cursor})
+    after = next_cursor(records, limit, lambda each: each.id)
+    return Json({"records": list(map(_audit_view, records[:limit])), "nextCursor": after})
 
 
 async def _survey(services: Services, wallet: Wallet) -> tuple[Survey, int]:

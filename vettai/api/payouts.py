@@ -14,6 +14,7 @@ from vettai.api.schemas import AddressText, Amount, Body, Cursor, Id, Json, Limi
 from vettai.api.services import Services, Use
 from vettai.config import Config
 from vettai.db import SharedCommit, Tx
+from vettai.db.pages import next_cursor
 from vettai.errors import Invalid, NotFound
 from vettai.payouts import store
 from vettai.payouts.intake import Taken, create_payouts, parse_payout
@@ -121,8 +122,8 @@ async def list_payouts(
 
     async def read(tx: Tx) -> dict[str, Any]:
         payouts = await store.page(tx, status or None, needs_review, int(cursor or 0), limit + 1)
-        next_cursor = str(payouts[limit - 1].seq) if len(payouts) > limit else None
-        return {"payouts": await explained_views(tx, payouts[:limit]), "nextCursor": next_cursor}
+        after = next_cursor(payouts, limit, lambda each: each.seq)
+        return {"payouts": await explained_views(tx, payouts[:limit]), "nextCursor": after}
 
     return Json(await services.db.read(read))
 

@@ -56,3 +56,9 @@ class Reasoned(Body):
     """The body of an admin call."""
 
     reason: Sentence = Field(description="Why, for the audit log")
+
+
+def creates(model: type[View]) -> dict[str, Any]:
+    """The options of a route that answers 201, or 200 to a repeat."""
+    repeat = {"model": model, "description": "The same request was taken before"}
+    return {"status_code": 201, "response_model": model, "responses": {200: repeat}}

@@ -11,6 +11,7 @@ from vettai.api.payouts import PayoutView
 from vettai.api.schemas import AddressText, Amount, Body, Cursor, Id, Json, Limit, Reasoned, Symbol, View
 from vettai.api.services import Services, Use
 from vettai.db import SharedCommit
+from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
 from vettai.payouts import model
 from vettai.settings.shop import ORDER_SECONDS_MAX
@@ -107,22 +108,22 @@ async def list_orders(
 ) -> Json:
     """Oldest first. `nextCursor` is null on the last page."""
     found, now = await services.db.read(orders.page, status or None, int(cursor or 0), limit + 1), services.db.clock()
-    next_cursor = str(found[limit - 1].seq) if len(found) > limit else None
-    return Json({"orders": [view(order, now) for order in found[:limit]], "nextCursor": next_cursor})
+    after = next_cursor(found, limit, lambda each: each.seq)
+    return Json({"orders": [view(order, now) for order in found[:limit]], "nextCursor": after})
 
 
 @reads.get("/receipts", response_model=ReceiptsView)
 async def list_receipts(
     services: Use,
-    outcome: Miss | Literal["paid", "funding", ""] = "",
+    outcome: Miss | Literal["paid", "funding", "deposit", "unknown_sender", ""] = "",
     refundable: bool = False,
     cursor: Cursor = "",
     limit: Limit = 100,
 ) -> Json:
     """Money that came in, oldest first. `refundable` leaves only what bought nothing and has no refund yet."""
     found = await services.db.read(refunds.page, outcome or None, refundable, int(cursor or 0), limit + 1)
-    next_cursor = str(found[limit - 1].seq) if len(found) > limit else None
-    return Json({"receipts": [refunds.view(receipt) for receipt in found[:limit]], "nextCursor": next_cursor})
+    after = next_cursor(found, limit, lambda each: each.seq)
+    return Json({"receipts": [refunds.view(receipt) for receipt in found[:limit]], "nextCursor": after})
 
 
 @reads.get("/receipts/{id}", response_model=ReceiptView)

@@ -1,15 +1,15 @@
 """Users' balances and statements, and moving money between users and the house."""
 
 from datetime import datetime
-from typing import Any
 
 from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from vettai.api.auth import scoped_router
-from vettai.api.schemas import Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View
+from vettai.api.schemas import Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
 from vettai.api.services import Services, Use
 from vettai.db import SharedCommit
+from vettai.db.pages import next_cursor
 from vettai.errors import Invalid
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.journal import Entry
@@ -87,12 +87,6 @@ class StatementView(View):
     next_cursor: str | None
 
 
-def creates(model: type[View]) -> dict[str, Any]:
-    """The options of a route that answers 201, or 200 to a repeat."""
-    repeat = {"model": model, "description": "The same request was taken before"}
-    return {"status_code": 201, "response_model": model, "responses": {200: repeat}}
-
-
 @writes.post("/credits", **creates(HouseMoveView))
 async def create_credit(body: HouseMoveRequest, services: Use) -> Json:
     """From the house to a user. The house issues ledger-only assets, and must own any other."""
@@ -123,7 +117,7 @@ async def get_balances(user: User, services: Use) -> Json:
 async def get_statement(user: User, services: Use, asset: Symbol = "", cursor: Cursor = "", limit: Limit = 100) -> Json:
     """All that changed a user's totals, oldest first. `nextCursor` is null on the last page."""
     lines = await services.db.read(statement_of, user, asset or None, int(cursor or 0), limit + 1)
-    return Json({"entries": lines[:limit], "nextCursor": lines[limit - 1]["id"] if len(lines) > limit else None})
+    return Json({"entries": lines[:limit], "nextCursor": next_cursor(lines, limit, lambda each: each["id"])})
 
 
 async def _move(services: Services, kind: str, body: _MoveRequest, debit: str, credit: str, user: str) -> Json:

@@ -10,6 +10,7 @@ from vettai.api.auth import authority, scoped_router
 from vettai.api.schemas import Amount, Body, Cursor, Json, Limit, Reasoned, Symbol, View
 from vettai.api.services import Services, Use
 from vettai.api.signin import signed_in, user_router
+from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
 from vettai.ledger.accounts import canonical_user
 from vettai.withdrawals import oversight, store
@@ -124,8 +125,8 @@ async def close_delivery(id: str, body: CloseRequest, request: Request, services
 
 
 def _page(withdrawals: list[Withdrawal], limit: int) -> Json:
-    next_cursor = str(withdrawals[limit - 1].payout.seq) if len(withdrawals) > limit else None
-    return Json({"withdrawals": list(map(view, withdrawals[:limit])), "nextCursor": next_cursor})
+    after = next_cursor(withdrawals, limit, lambda each: each.payout.seq)
+    return Json({"withdrawals": list(map(view, withdrawals[:limit])), "nextCursor": after})
 
 
 def _desk(services: Services) -> Desk:

@@ -15,7 +15,6 @@ from vettai.ledger.receipts import FUNDING, Purpose
 from vettai.ledger.users import Funds
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import store
-from vettai.payouts.model import mint_id
 from vettai.shop import refunds
 
 _USER = re.compile(r"user:(.+)", re.S)
@@ -106,7 +105,7 @@ async def reclassify_receipt(
 
 async def _end_refund(tx: Tx, receipt: refunds.Receipt) -> bool:
     """Whether it had a refund. A failed one is cancelled, or a retry would give the same money away again."""
-    refund = await store.get(tx, mint_id("refund", str(receipt.seq)), lock=True)
+    refund = await store.get(tx, refunds.refund_id(receipt.tx_hash or ""), lock=True)
     if refund and refund.status == "failed":
         await store.change(tx, [(refund, refund._replace(status="cancelled", reason="its receipt was reclassified"))])
     elif refund and refund.status != "cancelled":

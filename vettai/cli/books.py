@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from cyclopts import App, Parameter
 
-from vettai.cli.common import DEFAULT_CONFIG, ConfigPath, with_database
+from vettai.cli.common import DEFAULT_CONFIG, ConfigPath, Reason, with_database
 from vettai.errors import Refusal
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 B = TypeVar("B", bound="Reasoned")
 
-Reason = Annotated[str, Parameter(help="Why, for the audit log.")]
 Month = Annotated[str | None, Parameter(help="A calendar month in UTC, such as 2027-01.")]
 Since = Annotated[str | None, Parameter(help="The first date or time to include.")]
 Before = Annotated[str | None, Parameter(help="The first date or time to leave out.")]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 ConfigPath = Annotated[Path, Parameter(help="The config file.")]
+Reason = Annotated[str, Parameter(help="Why, for the audit log.")]
 DEFAULT_CONFIG = Path("config.toml")
 
 

@@ -9,12 +9,12 @@ from cyclopts import App, Parameter
 
 from vettai.cli import operate_views as views
 from vettai.cli import setup
+from vettai.cli.common import Reason
 from vettai.cli.terminal import say, warn
 
 if TYPE_CHECKING:
     from vettai.client import Client
 
-Reason = Annotated[str, Parameter(help="Why, for the audit log.")]
 AsJson = Annotated[bool, Parameter(name="--json", negative="", help="Print the service's answer as JSON.")]
 PayoutId = Annotated[str, Parameter(name="--id", help="The payout's id.")]
 WalletName = Annotated[str, Parameter(help="The wallet's name in the config.")]

@@ -5,6 +5,7 @@ from typing import Any
 
 from vettai.config import Config
 from vettai.db import Row, Tx
+from vettai.db.pages import next_cursor
 from vettai.errors import Conflict, NotFound
 from vettai.games.terms import Terms, checked_terms, terms_view
 
@@ -46,8 +47,8 @@ async def read_room(tx: Tx, room_id: str) -> dict[str, Any]:
 
 async def page(tx: Tx, after_seq: int, limit: int) -> dict[str, Any]:
     rows = await tx.fetch(f"{_SELECT} WHERE seq > $1 ORDER BY seq LIMIT $2", after_seq, limit + 1)
-    next_cursor = str(rows[limit - 1]["seq"]) if len(rows) > limit else None
-    return {"rooms": list(map(_view, rows[:limit])), "nextCursor": next_cursor}
+    after = next_cursor(rows, limit, lambda each: each["seq"])
+    return {"rooms": list(map(_view, rows[:limit])), "nextCursor": after}
 
 
 async def _row(tx: Tx, room_id: str, lock: str = "") -> Row:

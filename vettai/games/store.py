@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from vettai.db import Row, Tx, columns
+from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
 from vettai.games.model import Board, Game, results_view, summary, view
 from vettai.games.terms import Terms
@@ -101,7 +102,7 @@ async def page(tx: Tx, room: str | None, status: str | None, after_seq: int, lim
     """
     seqs = [row["seq"] for row in await tx.fetch(query, room, status, after_seq, limit + 1)]
     games = await select(tx, "WHERE seq = ANY($1) ORDER BY seq", seqs[:limit])
-    return {"games": list(map(summary, games)), "nextCursor": str(seqs[limit - 1]) if len(seqs) > limit else None}
+    return {"games": list(map(summary, games)), "nextCursor": next_cursor(seqs, limit, str)}
 
 
 async def total_won(tx: Tx, user: str | None) -> dict[str, str]:

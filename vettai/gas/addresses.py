@@ -6,6 +6,7 @@ from typing import Any
 
 from vettai.db import Row, Tx
 from vettai.db.audit import Authority, audit
+from vettai.db.pages import next_cursor
 from vettai.errors import Conflict, NotFound
 from vettai.gas.rules import History
 from vettai.settings.gas import Station
@@ -73,4 +74,4 @@ async def page(tx: Tx, station: Station, after_seq: int, limit: int) -> dict[str
         | {"topUps": found[address].made, "inFlight": found[address].in_flight, "stopped": found[address].stopped}
         for _, address, user in rows[:limit]
     ]
-    return {"addresses": shown, "nextCursor": str(rows[limit - 1]["seq"]) if len(rows) > limit else None}
+    return {"addresses": shown, "nextCursor": next_cursor(rows, limit, lambda each: each["seq"])}

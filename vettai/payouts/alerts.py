@@ -20,7 +20,9 @@ _UNEXPLAINED = """
 
 async def refresh_alerts(tx: Tx, config: Config) -> None:
     states = await wallet_states(tx, list(config.wallets))
-    await replace_alerts(tx, "wallet_paused", {name: s.paused for name, s in states.items() if s.paused})
+    await replace_alerts(
+        tx, "wallet_paused", {name: s.paused for name, s in states.items() if s.paused and not s.successor}
+    )
     waiting = {f"{name}/{asset}": why for name, s in states.items() for asset, why in s.waiting.items()}
     await replace_alerts(tx, "payouts_waiting", waiting)
     old = {}

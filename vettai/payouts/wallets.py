@@ -16,7 +16,7 @@ QUARANTINE_UNMEASURED = -1
 _EXTEND = f"lease_until = clock_timestamp() + interval '{LEASE_SECONDS} seconds'"
 _SELECT = """
     SELECT name, address, account, next_slot, epoch, lease_holder, lease_until > clock_timestamp(), paused,
-        quarantine, troubles, waiting, opened_block, settled_block, books_block, books_hash
+        quarantine, successor, troubles, waiting, opened_block, settled_block, books_block, books_hash
     FROM wallets LEFT JOIN cursors ON wallet = name
 """
 
@@ -40,6 +40,7 @@ class WalletState(NamedTuple):
     led: bool
     paused: str | None
     quarantine: int | None
+    successor: str | None
     troubles: dict[str, str]
     waiting: dict[str, str]
     cursor: Cursor | None

@@ -13,10 +13,12 @@ from vettai.payouts.model import NewPayout, mint_id
 from vettai.shop.rules import Miss, order_id_in
 
 _MISSES = get_args(Miss)
+_HASH_DIGITS = 50  # As many as fit in an id.
 _SELECT = f"""
     SELECT r.seq, ref, r.wallet, r.asset, a.decimals, r.amount, sender, memo, r.tx_hash, r.block, mined_at, outcome,
         credit, p.id, p.status
-    FROM receipts r JOIN assets a ON a.symbol = r.asset LEFT JOIN payouts p ON p.id = '{mint_id("refund", "")}' || r.seq
+    FROM receipts r JOIN assets a ON a.symbol = r.asset
+        LEFT JOIN payouts p ON p.id = '{mint_id("refund", "")}' || left(r.tx_hash, {_HASH_DIGITS})
 """
 
 
@@ -40,6 +42,11 @@ class Receipt(NamedTuple):
     @property
     def may_be_funding(self) -> bool:
         return self.outcome == "unknown_memo" and not self.memo
+
+
+def refund_id(tx_hash: str) -> str:
+    """Named by the chain, so that its memo still names it after a backup is restored."""
+    return mint_id("refund", tx_hash[:_HASH_DIGITS])
 
 
 async def get(tx: Tx, ref: str, *, lock: bool = False) -> Receipt:
@@ -68,7 +75,7 @@ async def refund(tx: Tx, config: Config, authority: Authority, ref: str, even_if
     # After a rotation the money is with the asset's new wallet, not with the one that received it.
     wallet = wallet_of(config, receipt.asset)
     terms = (receipt.asset, receipt.decimals, parse_recipient(config, wallet, receipt.sender), receipt.amount)
-    request = NewPayout(mint_id("refund", str(receipt.seq)), wallet.name, *terms, kind="refund", debit=receipt.credit)
+    request = NewPayout(refund_id(str(receipt.tx_hash)), wallet.name, *terms, kind="refund", debit=receipt.credit)
     [taken] = await create_payouts(tx, config, [request])
     if taken.created:
         await audit(tx, authority, "receipt.refund", f"receipt:{ref}", payout=request.id)
