@@ -47,9 +47,13 @@ async def read_queues(tx: Tx) -> list[Queue]:
     query = """
         SELECT wallet, asset, status, max(decimals), count(*), sum(amount),
             greatest(date_part('epoch', now() - min(created_at)), 0)
-        FROM payouts WHERE status = ANY($1) GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+        FROM payouts WHERE status = ANY($1) GROUP BY 1, 2, 3
     """
-    return list(map(Queue._make, await tx.fetch(query, UNFINISHED)))
+    # A queue fills faster than statistics follow. Expecting a few rows, the planner would sort them all, on disk.
+    await tx.execute("SET LOCAL enable_sort = off")
+    rows = await tx.fetch(query, UNFINISHED)
+    await tx.execute("SET LOCAL enable_sort TO DEFAULT")
+    return sorted(map(Queue._make, rows))
 
 
 async def read_funds(tx: Tx, config: Config, queues: Sequence[Queue]) -> list[Fund]:
