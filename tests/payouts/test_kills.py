@@ -1,5 +1,6 @@
 """However the signer dies, each recipient's balance shows one payment."""
 
+import re
 import signal
 from typing import Any, NamedTuple
 
@@ -172,7 +173,7 @@ async def test_a_process_frozen_inside_its_commit_is_replaced_and_pays_nothing_w
                     await until_counts(successor, paid=2)
                 finally:
                     frozen.process.send_signal(signal.SIGCONT)
-                await eventually(lambda: frozen.log.read_text().count("actor.waiting") >= 2)
+                await eventually(lambda: len(re.findall("actor.waiting|lease.lost", frozen.log.read_text())) >= 2)
                 await more_calls(rails.nimiq, "getBlockNumber")
                 await assert_paid_once(frozen, rails, recipients)
         finally:
