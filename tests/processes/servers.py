@@ -52,7 +52,7 @@ def _server(cluster, directory, command):
             [*_as_owner(directory), *command], env=bare_environment(), cwd=directory, stderr=log, grace_seconds=0.5
         ) as process,
     ):
-        served = Cluster(cluster.binaries, directory)
+        served = Cluster(cluster.binaries, directory, directory)
         wait_until(lambda: psql(served, "SELECT 1", served.url("postgres")), f"{command[0]} to answer")
         yield served, process
 
