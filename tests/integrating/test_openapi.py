@@ -20,11 +20,12 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from tests.integrating.support import receiver
-from tests.world import evm_recipient, nimiq_recipient
+from tests.world import ETHER, evm_recipient, nimiq_recipient
 from vettai.api.app import create_app
 from vettai.api.keys import digest
 from vettai.api.services import Services
 from vettai.config import Config
+from vettai.sandbox.stage import new_wallet
 
 EXAMPLES = int(os.environ.get("VETTAI_FUZZ_EXAMPLES", "3"))
 CHECKS = [status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -47,7 +48,9 @@ def test_the_manual_lists_every_call_with_its_scope():
 
 @pytest.fixture
 def everything_on(world):
-    world.evm(), world.nimiq()
+    evm, _ = world.evm(), world.nimiq()
+    gas = world.config["wallets"]["gas"] = new_wallet(world.directory / "gas.key", "evm", "appchain")
+    evm.chain.fund(gas["address"], ETHER)
     world.config["assets"]["DIAMOND"] = {"decimals": 0}
     world.config["wallets"]["hot"]["cold_address"] = evm_recipient()
     world.config |= {
@@ -56,6 +59,7 @@ def everything_on(world):
         "withdrawals": {"routes": [{"asset": "USDC", "network": "appchain"}]},
         "stakes": {"asset": "NIM"},
         "ladder": {"asset": "NIM"},
+        "gas": {"appchain": {"wallet": "gas"}},
     }
     with receiver(world, "hot"):
         yield world
@@ -67,6 +71,7 @@ async def seed(api):
     await api.pay(KNOWN, "USDC", "1")
     await api.create("/v1/credits", **money, user=PLAYER)
     await api.create("/v1/conversions", **money | {"amount": "1"}, user=PLAYER)
+    await api.create("/v1/gas/addresses", user=PLAYER, address=PLAYER)
     await api.create("/v1/orders", **money | {"asset": "NIM"})
     await api.create("/v1/quests", id=KNOWN, address=nimiq_recipient())
     terms = {"settlement": "live", "scoring": "external", "durationSeconds": 600}
@@ -79,10 +84,16 @@ def make_plausible(case, game, fresh_id):
     nimiq = re.search("orders|quests|ladder", case.path)
     values = {"asset": "NIM" if nimiq else "USDC", "amount": "2", "seedPool": "1", "user": PLAYER, "chainId": 957}
     values |= {"id": fresh_id, "to": evm_recipient(), "address": nimiq_recipient() if nimiq else evm_recipient()}
-    if isinstance(case.body, dict):
-        case.body |= {name: value for name, value in values.items() if name in case.body}
+    if "transfers" in case.path:
+        values["from"] = PLAYER
+    rows = case.body.get("payouts") if isinstance(case.body, dict) else None
+    for body in [case.body, *(rows if isinstance(rows, list) else ())]:
+        if isinstance(body, dict):
+            body |= {name: value for name, value in values.items() if name in body}
     for name in case.path_parameters or ():
-        case.path_parameters[name] = {"name": "hot", "user": PLAYER}.get(name, game if "games" in case.path else KNOWN)
+        case.path_parameters[name] = {"name": "hot", "user": PLAYER, "address": PLAYER}.get(
+            name, game if "games" in case.path else KNOWN
+        )
 
 
 def fuzz(operation, session, game, statuses):
@@ -120,6 +131,7 @@ async def test_no_request_causes_a_500_and_every_answer_is_as_documented(everyth
         game, document = await seed(api), await api.read("/openapi.json")
         schema = schemathesis.openapi.from_dict(document)
         schema.config.update(base_url=str(api.base_url))
+        schema.config.generation.update(with_security_parameters=False)
         for method, path, described in operations(document):
             is_users = described.get("security") == [{"userToken": []}]
             if is_users:  # Each time, since one of the calls signs out.
