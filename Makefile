@@ -19,7 +19,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: programs
+bench: .venv/.bench programs
 	$(BIN)/python -m bench
 
 binary: .venv/.pex
@@ -44,6 +44,10 @@ $(BIN)/pip:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) -e '.[dev]'
+	@touch $@ .venv/.runtime
+
+.venv/.bench: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e '.[bench]'
 	@touch $@ .venv/.runtime
 
 .venv/.pex: constraints.txt | $(BIN)/pip
