@@ -1,0 +1,28 @@
+import json
+import subprocess
+
+from vettai.sandbox.service import VETTAI
+
+
+def test_a_short_drill_finds_no_violation():
+    options = ["--seed", "7", "--kills", "80", "--process-kills", "2", "--payouts", "600", "--json"]
+    run = subprocess.run([*VETTAI, "drill", *options], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    result = json.loads(run.stdout)
+    assert result["passed"]
+    assert result["violations"] == {}
+    kills = result["kills"]
+    assert (kills["cancelled"] + kills["crashed"], kills["sigkilled"], kills["frozen"]) == (80, 2, 1)
+    assert result["acknowledged"]["payouts"] == 600
+    assert {"claims", "orders", "games", "withdrawals", "deposits", "gas addresses"} <= set(result["acknowledged"])
+    assert result["payouts"]["paid"] > 300
+    assert result["killsMidSend"]
+    assert len(result["faults"]) >= 12
+    assert result["actorRecoverySeconds"]["all"]["count"] > 0
+    assert result["residentMegabytes"]
+
+
+def test_a_negative_count_is_refused():
+    run = subprocess.run([*VETTAI, "drill", "--kills", "-1"], capture_output=True, text=True)
+    assert run.returncode != 0
+    assert "--kills" in run.stdout + run.stderr
