@@ -31,7 +31,7 @@ _EVM_LAGS, _NIMIQ_LAGS = (0, 1, 3, 8), (0, 3, 70, 200)
 # How the proxy knows a transaction by its SQL, and the moments before and after its commit.
 _LANDMARKS = (
     (b"INSERT INTO attempts", "signer", Moment.RECORDING, Moment.RECORDED),
-    (b"amount_max", "signer", None, Moment.CLAIMED),
+    (b"not_before <= now()", "signer", None, Moment.CLAIMED),
     (b"SET live = false", "watcher", None, Moment.SETTLED),
 )
 
