@@ -1,6 +1,9 @@
+import ast
 import json
 import subprocess
+from inspect import getsource
 
+from vettai.sandbox.drill import audit, sql, truth
 from vettai.sandbox.service import VETTAI
 
 
@@ -26,3 +29,10 @@ def test_a_negative_count_is_refused():
     run = subprocess.run([*VETTAI, "drill", "--kills", "-1"], capture_output=True, text=True)
     assert run.returncode != 0
     assert "--kills" in run.stdout + run.stderr
+
+
+def test_the_auditor_imports_nothing_of_the_money_path():
+    for module in (audit, truth, sql):
+        imported = {node.module for node in ast.walk(ast.parse(getsource(module))) if isinstance(node, ast.ImportFrom)}
+        ours = {name for name in imported if name.partition(".")[0] in ("vettai", "actors", "supervisors")}
+        assert all(name.startswith("vettai.sandbox.") for name in ours), ours
