@@ -12,12 +12,14 @@ from vettai.sandbox.demo_withdrawal import signed, signin_message
 from vettai.sandbox.proxy import rpc_proxy
 
 DOMAIN, HOME, BASE = "game.example", 957, 8453
+# Later forks write to the state in every block, which makes thousands of empty ones slow.
+_CHEAP_BLOCKS = ["--hardfork=cancun", "--prune-history=64"]
 
 
 class Scene:
     """Nothing crosses the bridge until a test relays it."""
 
-    def __init__(self, world, *, bridged=True, base_id=BASE, **options):
+    def __init__(self, world, *, bridged=True, base_id=BASE, base_decimals=6, **options):
         self.home = world.evm(account=True, **options)
         self.settings = {"cache_seconds": 0, "routes": [{"asset": "USDC", "network": "appchain"}]}
         world.config |= {
@@ -26,9 +28,9 @@ class Scene:
             "withdrawals": self.settings,
         }
         if bridged:
-            self.base = world.stack.enter_context(anvil(base_id, extra_args=["--prune-history=64"]))
+            self.base = world.stack.enter_context(anvil(base_id, extra_args=_CHEAP_BLOCKS))
             self.proxy = world.stack.enter_context(rpc_proxy(self.base.url))
-            self.bridge = LocalBridge(self.home.chain, self.home.token, self.base)
+            self.bridge = LocalBridge(self.home.chain, self.home.token, self.base, base_decimals)
             self.network = QUICK | {"kind": "evm", "chain_id": base_id, "rpc": [self.proxy.url], "confirmations": 0}
             world.config["networks"]["base"] = self.network
             self.settings["routes"].append({"asset": "USDC", "network": "base", "bridge": self.bridge.settings})

@@ -138,12 +138,14 @@ async def test_a_stale_feed_is_no_price_and_stops_accepting_but_never_settling(w
         assert await rates(held) == {"withdrawal_sent": None, "gas_spent": None}
 
 
-async def test_a_route_that_leads_elsewhere_takes_no_money_and_reads_are_shared(world):
+async def test_a_route_that_is_paused_or_leads_elsewhere_takes_no_money_and_reads_are_shared(world):
     scene = Scene(world)
     scene.settings["cache_seconds"] = 60
+    scene.settings["routes"][0]["paused"] = True
     scene.settings["routes"][1]["bridge"]["connector"] = scene.home.chain.deploy("Connector", 10)
     async with world.serve() as api:
         user = await new_user(api)
         for _ in range(3):
             assert refusal(await user.ask("5", BASE)) == (503, "route_unreachable")
         assert scene.proxy.calls["eth_blockNumber"] == 1
+        assert refusal(await user.ask("5", HOME)) == (503, "withdrawals_paused")

@@ -1,3 +1,5 @@
+from functools import partial
+
 from tests.withdrawals.scene import BASE, Scene, alert, new_user
 from tests.world import ETHER, USDC, eventually
 from vettai.chains.evm import abi
@@ -31,7 +33,7 @@ async def hurry(api):
 
 
 async def test_settling_books_the_amount_and_the_fee_that_was_signed_and_frees_the_reserve_at_once(world):
-    scene = Scene(world)
+    scene = Scene(world, base_decimals=18)  # The amount must be in the source token's scale, whatever this is.
     world.config["prices"]["ETH"] = {"usd": "2000"}
     approve(scene, 2**256 - 1)
     async with world.serve() as api:
@@ -62,6 +64,32 @@ async def test_settling_books_the_amount_and_the_fee_that_was_signed_and_frees_t
         }
         for account, address in (("wallet:hot", scene.home.holder), ("wallet:hot:key", scene.home.address)):
             assert -await api.balance(account, "ETH") == scene.home.chain.coin_balance(address)
+
+
+async def test_a_settlement_that_fails_at_any_write_leaves_the_amount_counted_once(world):
+    Scene(world, bridged=False)
+    async with world.serve() as api:
+        user = await new_user(api)
+        await api.sql("CREATE SEQUENCE faults")
+        fault = "BEGIN PERFORM nextval('faults'); RAISE lock_not_available; END"
+        await api.sql(f"CREATE FUNCTION fault() RETURNS trigger LANGUAGE plpgsql AS $$ {fault} $$")
+        writes = {
+            "payouts": "NEW.status = 'paid'",
+            "journal": "NEW.kind = 'gas_spent'",
+            "balances": "NEW.account LIKE 'user:%' AND NEW.total < 100000000",
+            "events": "NEW.type = 'payout.paid'",
+        }
+        for table, condition in writes.items():
+            trigger = f"AFTER INSERT OR UPDATE ON {table} FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION fault()"
+            await api.sql(f"CREATE TRIGGER fault {trigger}")
+        name = await user.withdraw("10")
+        for table in writes:
+            [(count,)] = await api.sql("SELECT nextval('faults')")
+            await eventually(partial(api.sql, "SELECT FROM faults WHERE last_value > $1", count))
+            assert ((await user.show(name))["status"], await user.balance()) == ("requested", (100, 10))
+            await api.sql(f"DROP TRIGGER fault ON {table}")
+        await user.until(name, "delivered")
+        assert await user.balance() == (90, 0)
 
 
 async def test_a_leftover_usdt_allowance_is_reset_and_a_cancelled_withdrawal_dooms_no_later_one(world):
