@@ -1,6 +1,6 @@
 """An app's backend: it sends the same request to one process after another until it has an answer."""
 
-import itertools
+import random
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ class Backend:
     def __init__(self, ports: Sequence[int], key: str, findings: Findings, over: threading.Event) -> None:
         self.retries = 0
         self._over = over
-        self._ports = itertools.cycle(ports)
+        self._shunned_until = dict.fromkeys(ports, 0.0)
         self._findings = findings
         headers = {"authorization": f"Bearer {key}"}
         self._http = httpx.Client(headers=headers, trust_env=False, verify=False)
@@ -55,10 +55,12 @@ class Backend:
     def _ask(self, method: str, path: str, body: Json | None, headers: Mapping[str, str]) -> httpx.Response:
         deadline, timeout = time.monotonic() + _PATIENCE_SECONDS, _FIRST_TIMEOUT_SECONDS
         while time.monotonic() < deadline:
-            url = f"http://127.0.0.1:{next(self._ports)}{path}"
+            port = self._next_port()
+            url = f"http://127.0.0.1:{port}{path}"
             try:
                 response = self._http.request(method, url, json=body, headers=headers, timeout=timeout)
             except httpx.TimeoutException:
+                self._shunned_until[port] = time.monotonic() + _FIRST_TIMEOUT_SECONDS
                 timeout *= 2
             except httpx.TransportError:
                 pass
@@ -72,6 +74,11 @@ class Backend:
                 raise GaveUp
         self._findings.add("unanswered", f"{method} {path} for {_PATIENCE_SECONDS} s")
         raise GaveUp
+
+    def _next_port(self) -> int:
+        """As a load balancer would, it leaves a process that has timed out alone for a while."""
+        ports = self._shunned_until
+        return random.choice([port for port, until in ports.items() if until < time.monotonic()] or list(ports))
 
     def _complain(self, response: httpx.Response) -> None:
         self._findings.add("unanswered", f"{response.url.path}: {response.status_code} {response.text[:200]}")

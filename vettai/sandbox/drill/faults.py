@@ -19,6 +19,8 @@ Fault = Callable[[Arena, random.Random], Iterator[float]]
 
 # The last seconds of each round are left calm, to show how quick recovery is with nothing in its way.
 _ROUND_SECONDS, _CALM_SECONDS = 16, 5
+# On a machine that cannot keep up, faults slow the work, which would make time for ever more faults.
+_OVERRUN_MAX = 2
 _GWEI = 10**9
 
 
@@ -197,10 +199,12 @@ def run_lane(arena: Arena, lane: str, spells: list[Spell], over: threading.Event
     """Inflict the lane's faults in a shuffled order, again and again. All is mended by the time it returns."""
     plan, dice, started = arena.plan, arena.plan.dice("lane", lane), time.monotonic()
     names = [name for name in LANES[lane] if plan.faults is None or name in plan.faults]
-    while names and not over.is_set():
+    while names:
         for name in dice.sample(names, len(names)):
             into_round = (time.monotonic() - started) % _ROUND_SECONDS
             calm = _ROUND_SECONDS - into_round if into_round > _ROUND_SECONDS - _CALM_SECONDS else 0
+            if time.monotonic() > started + _OVERRUN_MAX * plan.seconds:
+                return
             if over.wait(calm + dice.uniform(0.5, 3.5) * (1 if lane == "database" else 0.25)):
                 return
             spells.append(spell := Spell(lane, name, time.monotonic()))

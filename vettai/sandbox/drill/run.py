@@ -68,6 +68,9 @@ class _Drill:
         self._truth = Truth(arena.stage)
         self._work: list[Work] = [kind(arena) for kind in _WORK if plan.features is None or kind.name in plan.features]
         self._sql = stack.enter_context(closing(Sql(arena.stage.cluster.url())))
+        # The machine itself never crashes here, so this loses nothing. It spares each recovery a sync of every file.
+        self._sql("ALTER SYSTEM SET fsync = off")
+        self._sql("SELECT pg_reload_conf()")
         self._observer = Observer(arena, self._findings)
         self._healing_seconds = 0.0
         arena.start_services(stack)
