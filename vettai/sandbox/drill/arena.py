@@ -67,6 +67,8 @@ class Arena:
 
     def start_services(self, stack: ExitStack) -> None:
         _hasten(self.stage.config)
+        for _ in range(CONFIRMATIONS):
+            self.nodes["appchain"].mine()  # No reorg may undo the setting up.
         for number in range(_SEATS):
             seat = Seat(self.stage.directory, f"service-{number}", self.plan.plant)
             config = copy.deepcopy(self.stage.config)

@@ -1,6 +1,7 @@
 """Orders in the shop, paid once, twice or short. Faults on the chain lose some of the payments."""
 
 import random
+from contextlib import suppress
 
 from vettai.sandbox.drill.arena import Arena
 from vettai.sandbox.drill.audit import Found
@@ -8,6 +9,7 @@ from vettai.sandbox.drill.backend import Backend
 from vettai.sandbox.drill.sql import Sql
 from vettai.sandbox.drill.truth import Truth
 from vettai.sandbox.drill.work.base import Work
+from vettai.sandbox.nimiq import Rejected
 
 _DAY_SECONDS = 86_400
 
@@ -27,7 +29,9 @@ class Orders(Work):
         self._orders[order["memo"].encode()] = (order["id"], luna)
         self.acknowledged["orders"] += 1
         for paid in dice.choice([[luna], [luna], [luna, luna], [luna - 1], [luna - 1, luna + 1]]):
-            self.arena.stage.nimiq.pay_as(f"buyer {number}", order["payTo"], paid, order["memo"].encode())
+            # The fee floor can rise under a buyer too.
+            with suppress(Rejected):
+                self.arena.stage.nimiq.pay_as(f"buyer {number}", order["payTo"], paid, order["memo"].encode())
 
     def audit(self, sql: Sql, truth: Truth) -> Found:
         """The first payment on the chain that covers an order buys it, and every payment is booked once."""
