@@ -1,4 +1,5 @@
 import secrets
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from vettai.sandbox.postgres import private_cluster
 @pytest.fixture(scope="session")
 def cluster():
     with tempfile.TemporaryDirectory() as scratch, private_cluster(Path(scratch) / "postgres") as cluster:
+        # Syncing hundreds of scratch databases at shutdown takes a minute. Tests of crashes make their own cluster.
+        settings = ["--command=ALTER SYSTEM SET fsync = off", "--command=SELECT pg_reload_conf()"]
+        subprocess.run([cluster.binaries / "psql", *settings, cluster.url()], check=True, capture_output=True)
         yield cluster
 
 

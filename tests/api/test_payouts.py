@@ -2,7 +2,7 @@ import json
 
 import trio
 
-from tests.world import evm_recipient, nimiq_recipient
+from tests.world import eventually, evm_recipient, nimiq_recipient
 from vettai.api.keys import create_key, revoke_key
 
 TO = "0x52908400098527886E0F7030069857D2E4169EE7"
@@ -160,3 +160,15 @@ async def test_the_feed_has_one_event_for_each_status_change(world):
         }
         counts = {"held": 0, "queued": 0, "sending": 0, "paid": 1, "failed": 0, "cancelled": 0, "needsReview": 0}
         assert (await api.read("/v1/status"))["payouts"] == counts
+
+
+async def test_a_key_past_its_rate_is_told_to_wait_and_slows_no_other(world):
+    world.config["http"] = {"requests_per_second": 2}
+    async with world.serve() as api:
+        other = {"authorization": f"Bearer {await api.db.write(create_key, 'other', 'read')}"}
+
+        async def limited():
+            return (response := await api.get("/v1/events")).status_code == 429 and response
+
+        assert (await eventually(limited)).headers["retry-after"] == "1"
+        assert (await api.get("/v1/events", headers=other)).status_code == 200

@@ -4,14 +4,16 @@ from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
 from typing import Any, cast
 
+import trio
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
 from vettai.api.keys import ApiKey, Keyring, Scope
 from vettai.api.problems import PROBLEM_RESPONSES
+from vettai.api.rates import Visits
 from vettai.api.services import Services, services_of
 from vettai.db.audit import Authority
-from vettai.errors import Forbidden, Unauthenticated
+from vettai.errors import Forbidden, TooMany, Unauthenticated
 
 
 def guarded_router(guard: Callable[[Request], Awaitable[None]], scheme: dict[str, list[str]], tag: str) -> APIRouter:
@@ -44,9 +46,12 @@ def bearer_token(request: Request) -> str:
 
 
 async def require_scope(scope: Scope, request: Request) -> None:
-    key = await services_of(request).one(_keyring).find(bearer_token(request))
+    services = services_of(request)
+    key = await services.one(_keyring).find(bearer_token(request))
     if key is None:
         raise Unauthenticated("unauthenticated", "the API key is unknown or revoked")
+    if services.one(_visits).count(key.name, trio.current_time()) > (most := services.config.http.requests_per_second):
+        raise TooMany("too_many_requests", f"a key may make {most} calls a second")
     if not key.allows(scope):
         raise Forbidden("forbidden", f"this call needs the scope {scope}, and the key has {key.scope}")
     request.state.api_key = key
@@ -59,3 +64,7 @@ def authority(request: Request, reason: str) -> Authority:
 
 def _keyring(services: Services) -> Keyring:
     return Keyring(services.db)
+
+
+def _visits(_services: Services) -> Visits:
+    return Visits(1)

@@ -2,7 +2,6 @@
 
 import ipaddress
 import secrets
-from collections import Counter
 from datetime import datetime, timedelta
 from typing import Annotated, cast
 
@@ -13,6 +12,7 @@ from pydantic import Field, StringConstraints
 from vettai.api.auth import bearer_token, guarded_router
 from vettai.api.keys import digest
 from vettai.api.problems import PROBLEM_RESPONSES
+from vettai.api.rates import Visits
 from vettai.api.schemas import Body, Json, View
 from vettai.api.services import Services, Use, services_of
 from vettai.db import SharedCommit
@@ -105,25 +105,15 @@ def _one_parser(_services: Services) -> trio.CapacityLimiter:
     return trio.CapacityLimiter(1)
 
 
-class _Visits:
-    """Counts each client's calls in the present minute, in this process."""
-
-    def __init__(self, services: Services) -> None:
-        self._clock = services.db.clock
-        self._minute = 0
-        self._counts = Counter[str]()
-
-    def count(self, client: str) -> int:
-        if (minute := int(self._clock().timestamp()) // 60) != self._minute:
-            self._minute, self._counts = minute, Counter()
-        self._counts[client] += 1
-        return self._counts[client]
+def _visits(_services: Services) -> Visits:
+    return Visits(60)
 
 
 def _admit(request: Request, services: Services) -> SigninSettings:
     if (settings := services.config.signin) is None:
         raise NotFound("signin_off", "sign-in is off: the config has no signin.domain")
-    if services.one(_Visits).count(_client(request, settings.client_ip_header)) > settings.requests_per_minute:
+    client, now = _client(request, settings.client_ip_header), services.db.clock().timestamp()
+    if services.one(_visits).count(client, now) > settings.requests_per_minute:
         raise TooMany("too_many_signins", "too many sign-in calls from this address; wait a minute")
     return settings
 

@@ -41,7 +41,9 @@ async def cancel(tx: Tx, payout_id: str, by: Authority) -> Payout:
         if rail_of(payout.recipient) == "nimiq":
             raise Conflict("already_signed", "a signed Nimiq transaction cannot be replaced or withdrawn")
         tx.ring(f"watcher:{payout.wallet}")
-        return await _save(tx, payout, payout._replace(cancelling=True, reason="a no-op is racing it"))
+        return await _save(
+            tx, payout, payout._replace(cancelling=True, reason="a no-op will race it, if the fee ceiling allows")
+        )
     if (await wallet_state(tx, payout.wallet)).quarantine is not None:
         raise Unavailable("quarantined", "it is not yet known what the wallet's key sent without this database")
     if matches := await foreign.find_matches(tx, [payout]):

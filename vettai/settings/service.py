@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, SecretStr, field_validator
 
-from vettai.settings import Section
+from vettai.settings import Count, Section
 
 
 class DatabaseSettings(Section):
@@ -14,6 +14,7 @@ class DatabaseSettings(Section):
 
 class HttpSettings(Section):
     listen: str = "127.0.0.1:8789"
+    requests_per_second: Count = 5000
 
     @field_validator("listen")
     @classmethod
