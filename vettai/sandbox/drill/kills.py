@@ -17,6 +17,7 @@ from vettai.sandbox.drill.seats import Seat
 
 _AIMED_SHARE = 0.7
 _FREEZE_SECONDS = LEASE_SECONDS + 1.5
+_WAKING_SECONDS = 1
 
 
 class Scene(NamedTuple):
@@ -85,8 +86,11 @@ class Killer:
         self._hunt("frozen", strike, 2.5, dice)
 
     def wait_for_thaws(self) -> None:
+        """And then for the last to wake to do whatever harm it was about to."""
         for thaw in self._thaws:
             thaw.join()
+        for _, ended in self.frozen[-1:]:
+            time.sleep(max(ended + _WAKING_SECONDS - time.monotonic(), 0))
 
     def _thaw(self, seat: Seat, was: Started) -> None:
         del self.stopped[was.process_id]
