@@ -8,7 +8,9 @@ from typing import Any
 
 import hypercorn
 import hypercorn.trio
+import hypercorn.trio.run
 import trio
+from hypercorn.trio.tcp_server import TCPServer
 
 from actors.life import Life
 from vettai.errors import Refusal
@@ -16,6 +18,17 @@ from vettai.settings.service import HttpSettings
 
 _BACKLOG = 1024
 _DRAIN_SECONDS = 3
+
+
+class _Connection(TCPServer):
+    """Hypercorn 0.18 keeps a connection that its client has closed until the keep-alive runs out."""
+
+    async def _read_data(self) -> None:
+        await super()._read_data()
+        await self.idle_task.stop()
+
+
+hypercorn.trio.run.TCPServer = _Connection  # type: ignore[attr-defined]
 
 
 def open_socket(http: HttpSettings, key: str = "http.listen") -> socket.socket:

@@ -7,7 +7,7 @@ import trio
 
 from actors.life import Life
 from actors.mailbox import Mailbox, NoReply, Request, ask
-from vettai.chains.rails import verifier_for
+from vettai.chains.rails import height_reader_for, verifier_for
 from vettai.chains.rpc import Call, Node, NodeUnavailable
 from vettai.chains.transport import Transport, http_client
 from vettai.settings.chains import Network
@@ -25,7 +25,9 @@ async def run_node(name: str, network: Network, mailbox: NodeMailbox, life: Life
         transport = Transport(name, network, verifier_for(name, network), client)
         if life.booting:
             await transport.verify_all(BOOT_CHECK_SECONDS)
-        await serve_requests(transport, mailbox, life)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(transport.pass_over_laggards, height_reader_for(network))
+            await serve_requests(transport, mailbox, life)
 
 
 async def serve_requests(node: Node, mailbox: NodeMailbox, life: Life) -> None:
@@ -45,8 +47,11 @@ async def serve_requests(node: Node, mailbox: NodeMailbox, life: Life) -> None:
     life.ready()
     async with trio.open_nursery() as nursery:
         while True:
-            for request in await mailbox.take(5):
+            requests = await mailbox.take(0.5)
+            for request in requests:
                 nursery.start_soon(handle, request)
+            if not requests:
+                life.progress()
 
 
 class NodeClient:

@@ -1,9 +1,10 @@
 """The whole service: from a config to a running tree, and down again on a signal."""
 
 import gc
+import resource
 import signal
 from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import NamedTuple
 
 import trio
@@ -63,6 +64,10 @@ def tune_collector() -> None:
 
 async def run_until_signal(config: Config, database_url: str, role: Role) -> None:
     tune_collector()
+    # Idle clients must not use up the descriptors that the signer needs for its node and its database.
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 2**20), hard))
     # The receiver stays open through the shutdown, so a second signal cannot interrupt it.
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with trio.open_nursery() as nursery:

@@ -239,7 +239,8 @@ async def test_a_batch_that_reverts_on_chain_is_retried_in_smaller_parts(world):
 
 
 async def test_a_batch_too_large_for_a_block_is_split_and_blames_nobody(world):
-    evm = world.evm(account=True)
+    # Mining on each transaction, anvil would leave one that did not fit its block unmined.
+    evm = world.evm(account=True, block_seconds=0.1)
     evm.chain.rpc("evm_setBlockGasLimit", hex(250_000))
     evm.chain.mine()
     async with world.serve() as api:

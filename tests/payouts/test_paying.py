@@ -68,7 +68,7 @@ async def test_the_house_does_not_spend_what_backs_users_balances(world):
         payouts = [{"id": name, "asset": "USDC", "to": evm_recipient(), "amount": "20"} for name in "ab"]
         await api.create("/v1/payouts/batch", payouts=payouts)
         await api.until("a", "paid")
-        await api.until("b", "queued", reason="insufficient funds: the rest of the wallet's USDC backs users' balances")
+        await api.until("b", "queued", reason="insufficient funds: the rest of the wallet's USDC is owed to users")
         evm.mint(evm.holder, 10 * USDC)
         await api.until("b", "paid")
         assert evm.usdc(evm.holder) == 70 * USDC

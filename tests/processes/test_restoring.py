@@ -68,7 +68,7 @@ def assert_each_paid_once(evm, nimiq, payouts):
     ("declared", "account"), [(True, True), (False, False)], ids=["with vettai restored", "without it"]
 )
 async def test_wallets_pause_before_signing_and_what_was_paid_is_not_paid_again(world, cluster, declared, account):
-    evm, nimiq = world.evm(account=account), world.nimiq()
+    evm, nimiq = world.evm(account=account, block_seconds=0.1), world.nimiq()
     evm.network["review_after_seconds"] = 0.2
     in_backup, forgotten, new = on_both("old"), on_both("forgotten"), on_both("new")
     backup = await queue_and_back_up(world, cluster, in_backup)
@@ -135,6 +135,7 @@ async def test_a_nimiq_payment_that_still_waits_unseen_in_a_mempool_is_waited_ou
     async with world.serve() as api:
         await eventually(lambda: nimiq.proxy.calls["sendRawTransaction"])
     restore(world, cluster, backup, declared=True)
+    nimiq.chain.mine()  # Only a block mined since the restore shows that the node does not lag.
     async with world.serve(wait=False) as api:
         await eventually(lambda: api.sql("SELECT FROM wallets WHERE quarantine > 0"))
         nimiq.chain.mine(7190)

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 
 import pytest
@@ -69,3 +70,13 @@ async def test_a_signal_stops_it_cleanly_and_its_logs_keep_secrets(world, number
     assert "actor.crashed" not in by_event
     for secret in ("hunter2", "path-secret", "query-secret", api.key, (world.directory / "hot.key").read_text()):
         assert secret not in text + status
+
+
+async def test_a_connection_that_its_client_closed_is_let_go(world):
+    async with world.serve() as api:
+        before = len(os.listdir("/dev/fd"))
+        for _ in range(60):
+            async with await trio.open_tcp_stream("127.0.0.1", api.base_url.port) as stream:
+                await stream.send_all(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+                await stream.receive_some()
+        await eventually(lambda: len(os.listdir("/dev/fd")) < before + 20)

@@ -115,7 +115,7 @@ async def list_orders(
 @reads.get("/receipts", response_model=ReceiptsView)
 async def list_receipts(
     services: Use,
-    outcome: Miss | Literal["paid", "funding", "deposit", "unknown_sender", ""] = "",
+    outcome: Miss | Literal["paid", "funding", "deposit", "unknown_sender", "no_log", ""] = "",
     refundable: bool = False,
     cursor: Cursor = "",
     limit: Limit = 100,

@@ -212,8 +212,8 @@ class ForeignTransfer(NamedTuple):
     recipient: str | None = None
     amount: int = 0
     names: str | None = None
-    cost: int = 0
-    """What it took of the coin, on a rail whose books do not follow from balances."""
+    costs: Mapping[Holding, int] = {}
+    """All that the transaction took from us. Only its first transfer has this."""
 
 
 class Incoming(NamedTuple):
@@ -301,8 +301,11 @@ class Rail(Protocol):
     async def follow(self, position: Position, cursor: Cursor, next_slot: int, slots: list[Slot]) -> Sighting:
         """Look at slots that were read from the database after `position` was read from the chain."""
 
-    async def horizon(self, position: Position, next_slot: int) -> int | None:
-        """The block by which all that was signed until now will have shown itself, once that can be told."""
+    async def horizon(self, since: datetime, next_slot: int) -> int | None:
+        """The block by which all that was signed before `since` will have shown itself, once that can be told.
+
+        A lagging node cannot tell it, so the node must show a block that was mined after that time.
+        """
 
     def wants_books(self) -> bool:
         """Whether `explain` is due."""

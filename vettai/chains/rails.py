@@ -10,7 +10,7 @@ from vettai.chains.nimiq import history
 from vettai.chains.nimiq.rail import NimiqRail
 from vettai.chains.rail import Rail
 from vettai.chains.rpc import Node
-from vettai.chains.transport import Verifier
+from vettai.chains.transport import HeightReader, Verifier
 from vettai.settings.chains import EvmNetwork, Network, Wallet
 
 
@@ -25,3 +25,7 @@ def verifier_for(name: str, network: Network) -> Verifier:
     if isinstance(network, EvmNetwork):
         return partial(reads.verify_node, name, network)
     return partial(history.verify_node, name, network)
+
+
+def height_reader_for(network: Network) -> HeightReader:
+    return reads.read_height if isinstance(network, EvmNetwork) else history.read_height

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -16,7 +17,16 @@ from vettai.settings.chains import Network
 Verifier = Callable[[Node, str], Awaitable[None]]
 """Raises `Refusal` unless the node, named by its config key, serves the right network."""
 
+HeightReader = Callable[[Node], Awaitable[int]]
+
 _REST_SECONDS = 5
+_LAG_POLLS = 15
+# Errors that are a healthy node's answer to the question. Another node is asked about any other.
+_ANSWERS = re.compile(
+    r"transaction not found|no staker|method not found|already|known transaction|nonce|underpriced|insufficient"
+    r"|rejected transaction|gas|opcode|range|results",
+    re.I,
+)
 _RATE_LIMIT_PAUSES = (0.25, 0.5, 1, 2)
 _RATE_LIMITED = re.compile(r"rate.?limit|too many requests|compute units|requests? (count|limit)", re.I)
 _BATCH_REFUSED = re.compile("batch", re.I)
@@ -105,6 +115,10 @@ def _is_rate_limit(answer: Any) -> bool:
     return answer.code == 429 or bool(_RATE_LIMITED.search(answer.message))
 
 
+def _is_sickness(answer: Any) -> bool:
+    return isinstance(answer, RpcError) and not answer.reverted and not _ANSWERS.search(str(answer))
+
+
 def _errors(replies: dict[int | None, Any]) -> str:
     errors = (reply for reply in replies.values() if isinstance(reply, RpcError))
     return " ".join(error.message for error in errors if not error.reverted)
@@ -115,6 +129,7 @@ class Transport:
 
     def __init__(self, name: str, network: Network, verify: Verifier, client: httpx.AsyncClient) -> None:
         self._verify = verify
+        self._lag_seconds = _LAG_POLLS * network.poll_seconds
         self._endpoints = [
             Endpoint(f"networks.{name}.rpc[{index}]", url.get_secret_value(), network, client)
             for index, url in enumerate(network.rpc)
@@ -122,13 +137,37 @@ class Transport:
 
     async def batch(self, calls: Sequence[Call]) -> list[Any]:
         now = trio.current_time()
+        doubtful: list[tuple[Endpoint, list[Any]]] = []
         for endpoint in sorted(self._endpoints, key=lambda each: max(each.resting_until, now)):
             try:
                 await self._trust(endpoint)
-                return await endpoint.batch(calls)
+                answers = await endpoint.batch(calls)
             except (NodeUnavailable, Refusal) as error:
                 self._rest(endpoint, error)
+                continue
+            if not any(map(_is_sickness, answers)):
+                for sick, _ in doubtful:
+                    sick.resting_until = now + _REST_SECONDS
+                return answers
+            doubtful.append((endpoint, answers))
+        if doubtful:
+            return doubtful[0][1]
         raise NodeUnavailable("; ".join(endpoint.failure or "" for endpoint in self._endpoints))
+
+    async def pass_over_laggards(self, read_height: HeightReader) -> None:
+        """Rest a URL that has not reached the block which another showed a while ago. A frozen node gives no error."""
+        best = 0
+        while len(self._endpoints) > 1:
+            await trio.sleep(self._lag_seconds)
+            heights = {}
+            for endpoint in self._endpoints:
+                with suppress(NodeUnavailable, Refusal):
+                    await self._trust(endpoint)
+                    heights[endpoint] = await read_height(endpoint)
+            for endpoint, height in heights.items():
+                if height < min(best, max(heights.values())):
+                    self._rest(endpoint, NodeUnavailable("it lags behind another URL"), 2 * self._lag_seconds)
+            best = max(heights.values(), default=0)
 
     async def verify_all(self, seconds: float) -> list[str]:
         """Raise `Refusal` for a URL that serves another network. Return why the others did not answer."""
@@ -158,12 +197,12 @@ class Transport:
                 log.info("node.up", endpoint=endpoint.key)
             endpoint.trusted, endpoint.failure = True, None
 
-    def _rest(self, endpoint: Endpoint, error: Exception) -> None:
+    def _rest(self, endpoint: Endpoint, error: Exception, seconds: float = _REST_SECONDS) -> None:
         failure = str(error) if isinstance(error, Refusal) else f"{endpoint.key}: {error or 'no answer'}"
         if failure != endpoint.failure:
             log.warning("node.down", endpoint=endpoint.key, cause=failure)
         endpoint.trusted, endpoint.failure = False, failure
-        endpoint.resting_until = trio.current_time() + _REST_SECONDS
+        endpoint.resting_until = trio.current_time() + seconds
 
 
 def http_client() -> httpx.AsyncClient:

@@ -12,7 +12,10 @@ HOUSE = "house"
 """The operator's own money."""
 
 UNEXPLAINED = "unexplained"
-"""Money that left a wallet for no reason that we know. Anything but zero here needs a person."""
+"""Money that left or reached a wallet for no reason that we know. Anything but zero here needs a person."""
+
+RENAMING = "renaming"
+"""Balances pass through it when a network's coin is first listed as an asset. It is always left empty."""
 
 
 def canonical_user(user: str) -> str:

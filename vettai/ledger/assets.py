@@ -3,6 +3,7 @@
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.errors import Refusal
+from vettai.ledger.accounts import RENAMING
 from vettai.ledger.journal import Entry, post
 from vettai.settings.chains import unlisted_coin
 
@@ -45,8 +46,8 @@ async def _rename_coins(tx: Tx, config: Config) -> None:
             continue
         entries = []
         for account, total in await tx.fetch("SELECT account, total FROM balances WHERE asset = $1", old):
-            sides = (account, "renaming") if total > 0 else ("renaming", account)
-            if account != "renaming":
+            sides = (account, RENAMING) if total > 0 else (RENAMING, account)
+            if account != RENAMING:
                 entries += [
                     Entry("renamed", f"{account}/{old}", sides[0], sides[1], old, abs(total)),
                     Entry("renamed", f"{account}/{wallet.coin}", sides[1], sides[0], wallet.coin, abs(total)),

@@ -8,6 +8,7 @@ import asyncpg
 
 from vettai.db import Tx, columns
 from vettai.errors import Conflict
+from vettai.ledger.accounts import HOUSE, RENAMING, UNEXPLAINED
 from vettai.settings.chains import Holding
 
 
@@ -69,16 +70,15 @@ async def free_reserves(tx: Tx, reserves: Iterable[Reserve]) -> None:
         await tx.execute(query, account, asset, amount)
 
 
-async def owed_to_players(tx: Tx) -> dict[str, int]:
-    """By asset, all that is in users' balances and games' pools.
+async def owed_to_others(tx: Tx) -> dict[str, int]:
+    """By asset, what is not the house's: users' balances, games' pools, and money that bought nothing.
 
-    The books balance, so it is what the few other accounts leave over. The ranges name those for the index.
+    The books balance, so it is what a few accounts leave over, however many users there are.
     """
     query = """
-        SELECT asset, -sum(total) FROM balances
-        WHERE account < 'pool:' OR (account >= 'pool;' AND account < 'user:') OR account >= 'user;' GROUP BY asset
+        SELECT asset, -sum(total) FROM balances WHERE account = ANY($1) OR account LIKE 'wallet:%' GROUP BY asset
     """
-    return {row[0]: row[1] for row in await tx.fetch(query)}
+    return {row[0]: row[1] for row in await tx.fetch(query, [HOUSE, UNEXPLAINED, RENAMING])}
 
 
 async def booked_holdings(tx: Tx, holdings: Sequence[Holding]) -> dict[Holding, int]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vettai.chains.rail import Incoming
 from vettai.db import Tx, columns
-from vettai.ledger.accounts import HOUSE
+from vettai.ledger.accounts import HOUSE, UNEXPLAINED
 from vettai.ledger.journal import Entry, post
 from vettai.money import format_amount
 from vettai.settings.chains import Wallet
@@ -20,6 +20,7 @@ class Purpose(NamedTuple):
 
 
 FUNDING = Purpose("funding", HOUSE)
+_NO_LOG = Purpose("no_log", UNEXPLAINED)
 
 Classifier = Callable[[Tx, Wallet, Sequence[Incoming]], Awaitable[list[Purpose]]]
 """Gives each new payment its purpose, in the transaction that books it."""
@@ -36,9 +37,12 @@ async def book_receipts(tx: Tx, wallet: Wallet, payments: Sequence[Incoming], cl
     by_ref = {f"{wallet.name}:{payment.ref}": payment for payment in payments}
     for row in await tx.fetch("SELECT ref FROM receipts WHERE ref = ANY($1)", list(by_ref)):
         del by_ref[row["ref"]]
-    purposes = await classify(tx, wallet, list(by_ref.values()))
+    # Tokens that came with no log may be anybody's deposit, so they are nobody's until a person says.
+    logged = {ref: payment for ref, payment in by_ref.items() if payment.tx_hash or not payment.holding.token}
+    purposes = dict(zip(logged, await classify(tx, wallet, list(logged.values())), strict=True))
     rows, entries = [], []
-    for (ref, payment), (outcome, credit, user) in zip(by_ref.items(), purposes, strict=True):
+    for ref, payment in by_ref.items():
+        outcome, credit, user = purposes.get(ref, _NO_LOG)
         holding, amount, block = payment.holding, payment.amount, payment.block
         source = (payment.sender, payment.memo, payment.tx_hash, block, payment.mined_at)
         rows.append((ref, holding.asset, amount, *source, outcome, credit))

@@ -34,7 +34,7 @@ async def refresh_alerts(tx: Tx, config: Config) -> None:
     reviews = await tx.fetchval("SELECT count(*) FROM payouts WHERE needs_review")
     await replace_alerts(tx, "needs_review", {"payouts": f"{reviews} need review"} if reviews else {})
     unexplained = {
-        asset: f"{format_amount(-total, decimals)} {asset} left a wallet for no known reason"
+        asset: f"{format_amount(abs(total), decimals)} {asset} {'left' if total < 0 else 'came'} for no known reason"
         for asset, total, decimals in await tx.fetch(_UNEXPLAINED, UNEXPLAINED)
     }
     await replace_alerts(tx, "unexplained_outflow", unexplained)

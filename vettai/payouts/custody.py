@@ -10,8 +10,8 @@ from vettai.config import Config
 from vettai.db import Tx
 from vettai.db.audit import Authority, audit
 from vettai.errors import Conflict, Invalid, NotFound
-from vettai.ledger.accounts import HOUSE, UNEXPLAINED
-from vettai.ledger.journal import booked_holdings
+from vettai.ledger.accounts import HOUSE
+from vettai.ledger.journal import booked_holdings, owed_to_others
 from vettai.payouts import slots, store, wallets
 from vettai.payouts.intake import Taken, create_payouts
 from vettai.payouts.model import NewPayout, Payout, mint_id
@@ -26,11 +26,6 @@ _UNFINISHED = """
         coalesce(sum(amount) FILTER (WHERE status <> 'sending'), 0),
         coalesce(sum(amount) FILTER (WHERE debit <> $3 AND debit NOT LIKE 'wallet:%'), 0)
     FROM payouts WHERE status IN ('held', 'queued', 'sending') AND wallet = $1 AND asset = $2
-"""
-# The books balance, so what everyone else is owed is what these few accounts leave over.
-_OWED_TO_OTHERS = """
-    SELECT -coalesce(sum(total), 0) FROM balances
-    WHERE asset = $1 AND (account = ANY($2) OR account LIKE 'wallet:%')
 """
 
 
@@ -64,7 +59,9 @@ async def declare_restored(tx: Tx, by: Authority) -> list[str]:
     names = [row["name"] for row in await tx.fetch("SELECT name FROM wallets ORDER BY name")]
     for name in names:
         await wallets.pause(tx, name, "the database was restored from a backup")
-    await tx.execute("UPDATE wallets SET quarantine = $1, epoch = epoch + 1", wallets.QUARANTINE_UNMEASURED)
+    await tx.execute(
+        "UPDATE wallets SET quarantine = $1, quarantined_at = now(), epoch = epoch + 1", wallets.QUARANTINE_UNMEASURED
+    )
     # Readers hold cursors from the events that were lost. New events must come after those.
     query = "SELECT setval(s, nextval(s) + $1) FROM pg_get_serial_sequence('events', 'id') s"
     await tx.execute(query, _EVENT_ID_JUMP)
@@ -75,7 +72,11 @@ async def declare_restored(tx: Tx, by: Authority) -> list[str]:
 async def _require_no_quarantine(tx: Tx, wallet: Wallet) -> None:
     until = (await wallets.wallet_state(tx, wallet.name)).quarantine
     if until is not None:
-        when = "the service has seen it mined" if until == wallets.QUARANTINE_UNMEASURED else f"block {until} is final"
+        when = (
+            "the node shows a block mined since, and nothing pending"
+            if until == wallets.QUARANTINE_UNMEASURED
+            else f"block {until} is final"
+        )
         raise Conflict("quarantined", f"what the key sent without this database is not known until {when}")
 
 
@@ -102,7 +103,7 @@ async def sweep(
     # The books lack what has only just arrived, which may be a user's. The chain lacks what was lost.
     booked = (await booked_holdings(tx, [holding]))[holding] - sending
     held = min(booked, (await slots.room(tx, wallet, survey)).funds.left[holding])
-    owed = unsigned + await tx.fetchval(_OWED_TO_OTHERS, asset, [HOUSE, UNEXPLAINED]) - others_own
+    owed = unsigned + (await owed_to_others(tx)).get(asset, 0) - others_own
     fees = fee * (wallet.network.max_in_flight + 1) if holding == wallet.gas else 0
     spare = held - owed - fees
     if spare <= 0 or (amount or 0) > spare:

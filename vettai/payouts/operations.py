@@ -24,7 +24,8 @@ async def approve(tx: Tx, config: Config, payout_id: str, by: Authority) -> Payo
         return payout
     if payout.status != "held" or not awaits_approval(config, payout):
         raise Conflict("needs_no_approval", f"the payout is {payout.status}, and is not waiting for approval")
-    payout = await _lift(tx, payout, APPROVAL_GATE)
+    await tx.execute("UPDATE payouts SET lifted = lifted || $2::text WHERE seq = $1", payout.seq, APPROVAL_GATE)
+    payout = await _reload(tx, payout_id)
     return payout if payout.needs_review else (await admit(tx, config, [payout]))[0]
 
 
@@ -74,13 +75,15 @@ async def resolve(tx: Tx, config: Config, payout_id: str, resolution: Resolution
     decided = payout._replace(needs_review=False, reason=by.why)
     if payout.status == "held":
         if resolution == "unpaid":
-            await foreign.unmatch(tx, payout)
-            payout = await _lift(tx, await _save(tx, payout, decided), foreign.GATE)
-            return (await admit(tx, config, [payout]))[0]
-        tx_hash, block = await foreign.matched_transaction(tx, payout)
-        decided = decided._replace(tx_hash=tx_hash, block=block)
+            await foreign.dismiss(tx, payout)
+            return (await admit(tx, config, [await _save(tx, payout, decided)]))[0]
+        if (transfer := await foreign.matched_transfer(tx, payout)) is None:
+            raise Conflict("other_amount", "that transaction moved another amount; book it with a correction instead")
+        decided = decided._replace(tx_hash=transfer["tx_hash"], block=transfer["block"])
     elif payout.block is None:
-        detail = "no node has shown what used its nonce; add one that keeps history to `rpc`, and this clears itself"
+        detail = (
+            "no node has shown what used its nonce; list one that keeps history first in `rpc`, and this clears itself"
+        )
         raise Conflict("no_proof", detail)
     # Something did move, so an unpaid one is never sent again under this id. What the chain lost is, or
     # soon will be, booked as unexplained; calling it paid explains it.
@@ -105,8 +108,3 @@ async def _reload(tx: Tx, payout_id: str) -> Payout:
 async def _save(tx: Tx, old: Payout, new: Payout) -> Payout:
     await store.change(tx, [(old, new)])
     return await _reload(tx, old.id)
-
-
-async def _lift(tx: Tx, payout: Payout, gate: str) -> Payout:
-    await tx.execute("UPDATE payouts SET lifted = lifted || $2::text WHERE seq = $1", payout.seq, gate)
-    return payout._replace(lifted=[*payout.lifted, gate])

@@ -9,7 +9,7 @@ import trio
 
 from vettai.chains.rail import Draft, Funds, Key, Plan, Rail, Signed, Survey, Wait
 from vettai.db import Database, Tx
-from vettai.ledger.journal import owed_to_players
+from vettai.ledger.journal import owed_to_others
 from vettai.logs import log
 from vettai.payouts import foreign, queue, rules, slots, store, wallets
 from vettai.payouts.model import Payout
@@ -18,7 +18,7 @@ from vettai.payouts.wallets import Lease, LeaseLost, WalletState
 
 _PAYOUTS_PER_PASS_MAX = 2000
 _RETRY_SECONDS = 2
-_DEFER_SECONDS = 10
+_DEFER_SECONDS, _DEFER_SECONDS_MAX = 10, 300
 
 
 class Pace(Enum):
@@ -120,7 +120,7 @@ class Sender:
             return Pace.AGAIN
         waits = {asset: wait.reason for asset, wait in self._current_waits().items()}
         await self._report(work.state, work.shortages | waits)
-        return Pace.AGAIN if len(plan.drafts) == len(work.free_slots) else Pace.IDLE
+        return Pace.AGAIN if plan.drafts or plan.rejected or plan.deferred else Pace.IDLE
 
     async def _carry_out(self, plan: Plan, survey: Survey, payouts: Sequence[Payout]) -> None:
         self._waits |= {asset: (wait, trio.current_time() + _RETRY_SECONDS) for asset, wait in plan.waits.items()}
@@ -170,7 +170,7 @@ class Sender:
             state.cursor.require_caught_up(survey.block)
         room = await slots.room(tx, self._wallet, survey)
         free = max(min(network.max_in_flight - room.in_flight, network.sign_batch_size), 0)
-        owed, left = await owed_to_players(tx), room.funds.left
+        owed, left = await owed_to_others(tx), room.funds.left
         ceilings = {a: Ceiling(left[held], left[held] - owed.get(a, 0)) for a, held in self._wallet.funds.items()}
         lowered = {a: Ceiling(*(min(most, wait.amount_min - 1) for most in ceilings[a])) for a, wait in waits.items()}
         limit = min(self._rail.capacity(free), _PAYOUTS_PER_PASS_MAX)
@@ -184,7 +184,7 @@ class Sender:
         return {
             asset: funds.shortage(self._wallet.funds[asset])
             if above_all
-            else f"insufficient funds: the rest of the wallet's {asset} backs users' balances"
+            else f"insufficient funds: the rest of the wallet's {asset} is owed to users"
             for asset, above_all in (await queue.too_large(tx, self._wallet.name, ceilings)).items()
         }
 
@@ -193,7 +193,11 @@ class Sender:
         rejected = [(p, rules.rejected(p, plan.rejected[p.id])) for p in payouts if p.id in plan.rejected]
         await store.change(tx, rejected, delay_seconds=_RETRY_SECONDS)
         deferred = [(p, p._replace(reason=plan.deferred[p.id])) for p in payouts if p.id in plan.deferred]
-        await store.change(tx, deferred, delay_seconds=_DEFER_SECONDS)
+        if deferred:
+            # The longer they have been stuck, the less of the signer's time they get.
+            age = await tx.fetchval("SELECT now() - $1::timestamptz", max(payout.created_at for payout, _ in deferred))
+            delay = min(max(age.total_seconds() / 4, _DEFER_SECONDS), _DEFER_SECONDS_MAX)
+            await store.change(tx, deferred, delay_seconds=delay)
 
 
 def _only_kind(state: WalletState) -> str | None:

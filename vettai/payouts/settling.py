@@ -38,6 +38,7 @@ async def note_foreign(
     """Commit this before the fates, so that a payout which they free meets the transfer that displaced it."""
     await _lock_cursor(tx, wallet, cursor)
     await foreign.record(tx, wallet, cursor, transfers)
+    await _note_settled(tx, wallet, max(transfer.block for transfer in transfers))
     if next_slot is not None:
         query = "UPDATE wallets SET next_slot = greatest(next_slot, $2) WHERE name = $1"
         await tx.execute(query, wallet.name, next_slot)
@@ -64,8 +65,12 @@ async def settle(tx: Tx, wallet: Wallet, cursor: Cursor, fates: Sequence[Fate]) 
                 account = wallet.funds[wallet.coin].account
                 entries.append(_expense("relay_fee", payout, fate, account, wallet.coin, extra))
     await store.change(tx, changes, entries=entries)
+    await _note_settled(tx, wallet, max(fate.block for fate in fates))
+
+
+async def _note_settled(tx: Tx, wallet: Wallet, block: int) -> None:
     query = "UPDATE cursors SET settled_block = greatest(settled_block, $2) WHERE wallet = $1"
-    await tx.execute(query, wallet.name, max(fate.block for fate in fates))
+    await tx.execute(query, wallet.name, block)
 
 
 def _expense(kind: str, payout: Payout, fate: Fate, account: str, coin: str, amount: int) -> Entry:

@@ -1,5 +1,6 @@
 """A wallet's rows: its lease, its pause, its troubles and its cursor."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from vettai.chains.rail import Cursor, Opening
@@ -16,7 +17,7 @@ QUARANTINE_UNMEASURED = -1
 _EXTEND = f"lease_until = clock_timestamp() + interval '{LEASE_SECONDS} seconds'"
 _SELECT = """
     SELECT name, address, account, next_slot, epoch, lease_holder, lease_until > clock_timestamp(), paused,
-        quarantine, successor, troubles, waiting, opened_block, settled_block, books_block, books_hash
+        quarantine, quarantined_at, successor, troubles, waiting, opened_block, settled_block, books_block, books_hash
     FROM wallets LEFT JOIN cursors ON wallet = name
 """
 
@@ -40,6 +41,7 @@ class WalletState(NamedTuple):
     led: bool
     paused: str | None
     quarantine: int | None
+    quarantined_at: datetime
     successor: str | None
     troubles: dict[str, str]
     waiting: dict[str, str]
@@ -174,7 +176,7 @@ async def pause(tx: Tx, name: str, reason: str) -> None:
 async def quarantine(tx: Tx, name: str, reason: str) -> None:
     """Pause a wallet whose key may have signed what we do not know, until the chain has shown it all."""
     await pause(tx, name, reason)
-    query = "UPDATE wallets SET quarantine = coalesce(quarantine, $2) WHERE name = $1"
+    query = "UPDATE wallets SET quarantine = $2, quarantined_at = now() WHERE name = $1 AND quarantine IS NULL"
     await tx.execute(query, name, QUARANTINE_UNMEASURED)
 
 

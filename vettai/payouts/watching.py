@@ -57,7 +57,7 @@ class Watch:
         sighting = await self._rail.follow(position, cursor, state.next_slot, live)
         await self._save(cursor, sighting)
         if state.quarantine == wallets.QUARANTINE_UNMEASURED:
-            if (until := await self._rail.horizon(position, state.next_slot)) is not None:
+            if (until := await self._rail.horizon(state.quarantined_at, state.next_slot)) is not None:
                 await self._db.write(wallets.set_quarantine, state.name, state.quarantine, until)
         elif state.quarantine is not None and cursor.books_block >= state.quarantine:
             await self._db.write(wallets.set_quarantine, state.name, state.quarantine, None)

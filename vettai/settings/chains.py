@@ -56,6 +56,7 @@ class EvmNetwork(_Network):
     max_in_flight: Count = 16
     fees: Literal["auto", "legacy"] = "auto"
     max_fee_gwei: float = Field(500, gt=0)
+    payout_gas_max: Count = 500_000
     bump_after_seconds: Seconds = 15
     review_after_seconds: Seconds = 30
     books_seconds: Seconds = 5

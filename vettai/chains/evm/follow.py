@@ -115,7 +115,7 @@ class Follower:
 
     def _taken(self, slot: Slot, sent: Json, receipt: Json, sighting: Sighting) -> None:
         first, block = slot.attempts[0], quantity(receipt["blockNumber"])
-        if proof.call_of(sent) == decode(first.raw).call:
+        if "nonce" in sent and proof.call_of(sent) == decode(first.raw).call:
             priced = {"effectiveGasPrice": sent.get("gasPrice")} | receipt
             fate = self._fate(slot, first._replace(hash=sent["hash"]), priced)
             sighting.fates.append(fate._replace(adopted=True))
@@ -138,6 +138,10 @@ class Follower:
             block = (await read_final_blocks(self._node, position, [height], full=True))[height]
             ours = (each for each in block["transactions"] if each["from"].lower() == address.lower())
             sent |= {quantity(each["nonce"]): each | {"blockHash": block["hash"]} for each in ours}
+            # An EIP-7702 authorization uses a nonce too, and anyone's transaction may carry it.
+            for each in block["transactions"]:
+                if any(quantity(grant["nonce"]) == wanted[0] for grant in each.get("authorizationList") or ()):
+                    sent.setdefault(wanted[0], {"hash": each["hash"], "blockHash": block["hash"]})
             wanted = [nonce for nonce in wanted[1:] if nonce not in sent]
         return {nonce: sent[nonce] for nonce in nonces if nonce in sent}
 

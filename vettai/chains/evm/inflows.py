@@ -1,5 +1,7 @@
 """Accounts for whatever changed a wallet's balances, other than its own slots."""
 
+from dataclasses import dataclass
+
 import trio
 
 from vettai.chains.evm import abi
@@ -8,17 +10,47 @@ from vettai.chains.rail import Books, Incoming, Movements, Position
 from vettai.chains.rpc import Node
 from vettai.settings.chains import EvmNetwork, Holding, Wallet
 
+# With `review_after_seconds`, how long a difference must last to be taken as real.
+_ODD_READINGS_MIN = 5
+_STATE_KEPT_SECONDS = 120
+
+
+@dataclass
+class _Doubt:
+    """A block at which the balances and the logs disagree, and the books as they stood for that block."""
+
+    block: int
+    books: Books
+    since: float
+    readings: int = 0
+
 
 class Bookkeeper:
     def __init__(self, wallet: Wallet, network: EvmNetwork, node: Node) -> None:
         self._wallet = wallet
         self._network = network
         self._node = node
-        self._odd_since: float | None = None
+        self._doubt: _Doubt | None = None
 
     async def explain(self, position: Position, books: Books) -> Movements | None:
+        """A lagging node leaves logs out and says nothing. So an odd block is asked about until it adds up."""
+        doubt = self._doubt
+        if doubt is None or doubt.books.cursor.books_block != books.cursor.books_block:
+            if position.final <= books.cursor.books_block or position.final < books.cursor.settled_block:
+                return None
+            doubt = _Doubt(position.final, books, trio.current_time())
+        if trio.current_time() > doubt.since + self._network.review_after_seconds + _STATE_KEPT_SECONDS:
+            self._doubt = None  # If this reading fails too, start again from a newer block.
+        if (reading := await self._read(doubt.block, doubt.books)) is None:
+            return None
+        movements, odd = reading
+        doubt.readings += 1
+        lasting = trio.current_time() - doubt.since >= self._network.review_after_seconds
+        self._doubt = doubt if odd and not (lasting and doubt.readings >= _ODD_READINGS_MIN) else None
+        return None if self._doubt else movements
+
+    async def _read(self, block: int, books: Books) -> tuple[Movements, bool] | None:
         """Coin arrives with no log, so it is found by difference. Token logs must add up to theirs."""
-        block = position.final
         if any(holding.token and holding not in books.booked for holding in self._wallet.holdings):
             return None
         nonce, balances = await read_state(self._node, self._wallet.address, list(books.booked), block)
@@ -36,17 +68,7 @@ class Bookkeeper:
                 movements.incoming.append(Incoming(f"{holding.address}:{holding.asset}:{block}", holding, rest, block))
             elif rest < 0:
                 movements.missing[holding] = -rest
-        return movements if self._believable(odd) else None
-
-    def _believable(self, odd: bool) -> bool:
-        """A lagging node leaves logs out and says nothing. Only a difference that lasts is taken as real."""
-        now = trio.current_time()
-        if odd and self._odd_since is None:
-            self._odd_since = now
-        if odd and now - (self._odd_since or 0) < self._network.review_after_seconds:
-            return False
-        self._odd_since = None
-        return True
+        return movements, odd
 
     async def _transfers_in(self, holding: Holding, books: Books, block: int) -> list[Incoming]:
         us = abi.address_topic(holding.address)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from vettai.chains.evm import abi, fees
 from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.bridge import Bridge
-from vettai.chains.evm.simulation import Failure, Simulator
+from vettai.chains.evm.simulation import Failure, Simulator, Trial
 from vettai.chains.evm.transaction import Transaction, decode
 from vettai.chains.rail import Draft, Facts, Funds, Payment, Plan, Slot, Survey, Wait
 from vettai.chains.rpc import Node
@@ -17,6 +17,7 @@ from vettai.settings.chains import Holding, Wallet
 
 _PASSED_OVER_BLOCKS = 3
 _ENVELOPE_BYTES = 180
+_ORDINARY_GAS_MAX = 150_000
 _BATCHED_PAYOUT_GAS = 60_000
 # geth refuses a transaction that could cost more than one coin. Half of that leaves room for bumps.
 _BATCH_FEE_MAX = 10**18 // 2
@@ -27,6 +28,7 @@ class EvmSurvey(Survey):
     chain_id: int
     market: fees.Market
     gas_max: int
+    payout_gas_max: int
     l1_fee_per_byte: int
 
     def fee_max(self, transaction: Transaction) -> int:
@@ -110,7 +112,7 @@ class Planner:
         outcome = await self._bridge.prepare(payment, self._survey)
         if not isinstance(outcome, Failure):
             call = self._simulator.wrap(outcome.calls)
-            [gas] = await self._simulator.measure([(call, outcome.calls[0])])
+            [gas] = await self._simulator.measure([Trial(call, outcome.calls[0], self._survey.gas_max)])
             if not isinstance(gas, Failure):
                 return [_Tried([payment], call, gas, outcome.relay_fee, outcome.facts)]
             outcome = gas
@@ -119,7 +121,7 @@ class Planner:
         return []
 
     async def _wallet_is_at_fault(self, holding: Holding) -> bool:
-        if failure := await self._simulator.wallet_failure(holding):
+        if failure := await self._simulator.wallet_failure(holding, self._survey.payout_gas_max):
             self._plan.wait(holding.asset, Wait(f"no {holding.asset} can be sent just now: {failure.reason}"))
         return failure is not None
 
@@ -143,7 +145,7 @@ class Planner:
         """Estimate one transfer, and only check that the others fit its limit. Return the rest untried."""
         first, *others = payments
         passed, _ = await self._measure([[first]])
-        if not passed:
+        if not passed or passed[0].gas > _ORDINARY_GAS_MAX:
             return [], [[payment] for payment in payments]
         gas, calls = passed[0].gas, [self._transfer(payment) for payment in others]
         fits = await self._simulator.fit(calls, gas) if calls else []
@@ -154,10 +156,12 @@ class Planner:
         self, batches: Sequence[Sequence[Payment]]
     ) -> tuple[list[_Tried], list[tuple[Sequence[Payment], Failure]]]:
         inner = [[self._transfer(payment) for payment in batch] for batch in batches]
-        tries = [(self._simulator.wrap(calls), calls[0]) for calls in inner]
+        # A recipient can be a contract that burns whatever gas it is given.
+        gas_max = [self._survey.payout_gas_max + _BATCHED_PAYOUT_GAS * (len(calls) - 1) for calls in inner]
+        tries = [Trial(self._simulator.wrap(calls), calls[0], gas) for calls, gas in zip(inner, gas_max, strict=True)]
         passed, failed = [], []
         outcomes = await self._simulator.measure(tries) if tries else []
-        for batch, (call, _), outcome in zip(batches, tries, outcomes, strict=True):
+        for batch, (call, _, _), outcome in zip(batches, tries, outcomes, strict=True):
             if isinstance(outcome, Failure):
                 failed.append((batch, outcome))
             else:

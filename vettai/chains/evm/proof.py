@@ -98,22 +98,28 @@ def call_of(transaction: Json) -> ContractCall:
 def foreign_transfers(wallet: Wallet, transaction: Json, receipt: Json) -> list[ForeignTransfer]:
     """Whatever a transaction that is not ours may have paid, so that no payout repeats it unasked.
 
-    The first item stands for the transaction itself, which may have paid nothing.
+    The first item stands for the transaction itself, which may have paid nothing. One given with no nonce
+    was sent by someone else, and only carried an authorization from our key.
     """
-    paid = Counter[tuple[str | None, str, int]]()
-    if succeeded(receipt):
+    paid, costs, ours = Counter[tuple[str | None, str, int]](), Counter[Holding](), "nonce" in transaction
+    if ours:
+        costs[wallet.gas] = fee_paid(receipt, quantity(receipt.get("effectiveGasPrice") or transaction["gasPrice"]))
+    if ours and succeeded(receipt):
         outer = call_of(transaction)
-        calls = abi.inner_calls(outer) if outer.to == wallet.settings.account else [outer]
-        paid.update(payment for call in calls for payment in _payments_in(wallet, call))
-        paid |= Counter(
-            (holding.asset, abi.topic_address(recipient), amount)
-            for holding in wallet.holdings
-            if holding.token
-            for recipient, amount in transfers_out(holding, receipt)
-        )
+        inner = abi.inner_calls(outer) if outer.to == wallet.settings.account else []
+        paid.update(payment for call in inner or [outer] for payment in _payments_in(wallet, call))
+        for holding, calls in ((wallet.gas, [outer]), (wallet.funds[wallet.coin], inner)):
+            costs[holding] += sum(call.value for call in calls if call.to.lower() != holding.address.lower())
+    logged = Counter[tuple[str | None, str, int]]()
+    for holding in wallet.holdings:
+        for recipient, amount in transfers_out(holding, receipt) if holding.token else ():
+            if recipient != abi.address_topic(holding.address):
+                logged[holding.asset, abi.topic_address(recipient), amount] += 1
+                costs[holding] += amount
+    paid |= logged
     tx_hash, block = transaction["hash"], quantity(receipt["blockNumber"])
     transfers = (ForeignTransfer(tx_hash, n, block, *item) for n, item in enumerate(paid.elements(), start=1))
-    return [ForeignTransfer(tx_hash, 0, block), *transfers]
+    return [ForeignTransfer(tx_hash, 0, block, costs=costs), *transfers]
 
 
 def _payments_in(wallet: Wallet, call: ContractCall) -> Iterator[tuple[str | None, str, int]]:

@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import trio
@@ -112,6 +113,7 @@ class EvmRail:
             self._network.chain_id,
             self._market(head, tip, quantity(price)),
             min(quantity(head["gasLimit"]) * 9 // 10, _TRANSACTION_GAS_MAX),
+            self._network.payout_gas_max,
             self._l1_fee_per_byte(*oracle),
         )
 
@@ -176,9 +178,13 @@ class EvmRail:
             raise
 
     @reads_answers
-    async def horizon(self, position: Position, next_slot: int) -> int | None:
-        pending = await reads.read_nonce(self._node, self.wallet.address, "pending")
-        return position.head if pending <= max(position.nonce or 0, next_slot) else None
+    async def horizon(self, since: datetime, next_slot: int) -> int | None:
+        head = await reads.read_block(self._node, "latest")
+        if quantity(head["timestamp"]) < int(since.timestamp()):
+            return None
+        number = quantity(head["number"])
+        mined, pending = [await reads.read_nonce(self._node, self.wallet.address, at) for at in (number, "pending")]
+        return number if pending <= max(mined, next_slot) else None
 
     def wants_books(self) -> bool:
         return self._looked_at >= self._booked_at + self._network.books_seconds
@@ -186,6 +192,4 @@ class EvmRail:
     @reads_answers
     async def explain(self, position: Position, books: Books) -> Movements | None:
         self._booked_at = self._looked_at
-        if position.final <= books.cursor.books_block or position.final < books.cursor.settled_block:
-            return None
         return await self._bookkeeper.explain(position, books)

@@ -6,7 +6,7 @@ from typing import Any
 
 from vettai.chains.evm import abi
 from vettai.chains.rail import Position
-from vettai.chains.rpc import Call, Node, NodeUnavailable, RpcError, result, results
+from vettai.chains.rpc import Call, Node, NodeUnavailable, RpcError, reads_answers, result, results
 from vettai.errors import Refusal
 from vettai.settings.chains import EvmNetwork, Holding
 
@@ -85,6 +85,11 @@ async def read_state(
     return quantity(nonce), balances_from(holdings, balances)
 
 
+@reads_answers
+async def read_height(node: Node) -> int:
+    return quantity(await result(node, "eth_blockNumber"))
+
+
 async def read_block(node: Node, block: int | str) -> Json:
     found: Json | None = await result(node, "eth_getBlockByNumber", tag(block), False)
     if found is None:
@@ -116,21 +121,22 @@ async def read_final_blocks(
 
 
 async def read_logs(node: Node, match: Json, first: int, last: int, *, span: int = 10_000) -> list[Json]:
-    """The logs in a range of blocks, in order. Providers' limits differ, so any error halves the range.
+    """The logs in a range of blocks, in order. Providers' limits differ, so any error or timeout halves the range.
 
     A lagging node answers with too few logs and no error: the caller needs its own proof that none is missing.
     """
     logs: list[Json] = []
     while first <= last:
         end = min(first + span - 1, last)
-        [answer] = await node.batch([("eth_getLogs", [match | {"fromBlock": hex(first), "toBlock": hex(end)}])])
-        if not isinstance(answer, RpcError):
-            logs += [log for log in answer if not log.get("removed")]
-            first = end + 1
-        elif end > first:
+        try:
+            found = await result(node, "eth_getLogs", match | {"fromBlock": hex(first), "toBlock": hex(end)})
+        except NodeUnavailable:
+            if end == first:
+                raise
             span = (end - first + 1) // 2
         else:
-            raise NodeUnavailable(f"eth_getLogs: {answer}")
+            logs += [log for log in found if not log.get("removed")]
+            first = end + 1
     return logs
 
 

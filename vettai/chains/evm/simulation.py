@@ -22,6 +22,13 @@ class Failure(NamedTuple):
     """The call itself failed. Otherwise only the node did, and we know nothing."""
 
 
+class Trial(NamedTuple):
+    signed: ContractCall
+    first: ContractCall
+    """The first call that it makes. An account hides what a token returns, so this is also tried by itself."""
+    gas_max: int
+
+
 class Simulator:
     """Asks about the newest state, which nodes serve fastest.
 
@@ -40,11 +47,8 @@ class Simulator:
         account = self._wallet.settings.account
         return abi.through_account(account, calls) if account else calls[0]
 
-    async def measure(self, tries: Sequence[tuple[ContractCall, ContractCall]]) -> list[int | Failure]:
-        """For each signed call and the first call that it makes: a gas limit, or why there is none.
-
-        An account hides what a token returns, so that first call is also tried as the holder's own.
-        """
+    async def measure(self, tries: Sequence[Trial]) -> list[int | Failure]:
+        """For each, a gas limit or why there is none."""
         outcomes = await self._measure_at("latest", tries)
         if doubted := [index for index, outcome in enumerate(outcomes) if isinstance(outcome, Failure)]:
             again = await self._measure_at(self._block, [tries[index] for index in doubted])
@@ -52,18 +56,18 @@ class Simulator:
                 outcomes[index] = outcome
         return outcomes
 
-    async def _measure_at(self, block: str, tries: Sequence[tuple[ContractCall, ContractCall]]) -> list[int | Failure]:
+    async def _measure_at(self, block: str, tries: Sequence[Trial]) -> list[int | Failure]:
         questions: list[Call] = []
-        for outer, first in tries:
+        for outer, first, _ in tries:
             questions.append(("eth_estimateGas", [outer.sent_by(self._wallet.address), block]))
             if _is_token_transfer(first):
                 questions.append(("eth_call", [first.sent_by(self._wallet.holder), block]))
         answers = iter(await self._node.batch(questions))
         measured = []
-        for _, first in tries:
+        for _, first, gas_max in tries:
             estimate = next(answers)
             returned = _failure(next(answers), first) if _is_token_transfer(first) else None
-            measured.append(_failure(estimate) or returned or self._limit(quantity(estimate)))
+            measured.append(_failure(estimate) or returned or self._limit(quantity(estimate), gas_max))
         return measured
 
     async def fit(self, calls: Sequence[ContractCall], gas: int) -> list[bool]:
@@ -72,18 +76,18 @@ class Simulator:
         answers = await self._node.batch([("eth_call", [c.sent_by(sender) | limit, "latest"]) for c in calls])
         return [_failure(answer, call) is None for call, answer in zip(calls, answers, strict=True)]
 
-    async def wallet_failure(self, holding: Holding) -> Failure | None:
+    async def wallet_failure(self, holding: Holding, gas_max: int) -> Failure | None:
         """Why no transfer of this asset works at all, if that is so."""
         probes = [abi.transfer(holding.token, recipient, 1) for recipient in (_NOBODY, holding.address)]
-        outcomes = await self.measure([(self.wrap([probe]), probe) for probe in probes])
+        outcomes = await self.measure([Trial(self.wrap([probe]), probe, gas_max) for probe in probes])
         failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         return failures[0] if len(failures) == len(probes) else None
 
-    def _limit(self, estimate: int) -> int | Failure:
+    def _limit(self, estimate: int, gas_max: int) -> int | Failure:
         if estimate == PLAIN_TRANSFER_GAS:
             return estimate
-        if estimate > self._gas_max:
-            return Failure(f"it needs {estimate} gas, and a transaction may use {self._gas_max}", proven=True)
+        if estimate > (most := min(gas_max, self._gas_max)):
+            return Failure(f"it needs {estimate} gas, and may use {most}", proven=True)
         return min(estimate * 6 // 5 + _NEW_HOLDER_GAS, self._gas_max)
 
 

@@ -100,7 +100,7 @@ class Follower:
             if each.sender == address and each.hash not in live:
                 paid = (coin.asset, each.recipient, each.value, each.payout_id) if each.success else ()
                 transfer = ForeignTransfer(each.hash, 0, each.block, *paid)
-                sighting.foreign.append(transfer._replace(cost=-each.change_for(address)))
+                sighting.foreign.append(transfer._replace(costs={coin: -each.change_for(address)}))
             elif each.change_for(address) > 0:
                 source = (each.hash, each.sender, each.memo, each.mined_at)
                 movements.incoming.append(Incoming(each.hash, coin, each.value, each.block, *source))

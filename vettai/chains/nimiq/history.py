@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from vettai.chains.rpc import Call, Node, NodeUnavailable, RpcError, result
+from vettai.chains.rpc import Call, Node, NodeUnavailable, RpcError, reads_answers, result
 from vettai.errors import Refusal
 from vettai.settings.chains import NimiqNetwork
 
@@ -62,6 +62,11 @@ class NotInBlock(Enum):
 
 async def data(node: Node, method: str, *params: Any) -> Any:
     return (await result(node, method, *params))["data"]
+
+
+@reads_answers
+async def read_height(node: Node) -> int:
+    return int(await data(node, "getBlockNumber"))
 
 
 async def read_policy(node: Node) -> Policy:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from nacl.signing import SigningKey
 
 from vettai.chains.nimiq import wire
 from vettai.chains.nimiq.follow import Follower, require_consensus
-from vettai.chains.nimiq.history import MEMO_PREFIX, Policy, Transaction, data, read_policy, walk
+from vettai.chains.nimiq.history import MEMO_PREFIX, Policy, Transaction, data, read_height, read_policy, walk
 from vettai.chains.rail import (
     Books,
     Cursor,
@@ -65,6 +66,9 @@ class NimiqRail:
         survey = await self.survey()
         final = survey.policy.final(survey.block)
         recent, older = await self._history(final, None, survey.block)
+        if not recent and older is None:
+            # An empty history proves nothing, so nothing can be worked back.
+            return Opening(0, Cursor(survey.block, final, survey.block, None), survey.balances)
         change = sum(each.change_for(self.wallet.address) for each in recent if each.block <= survey.block)
         balance = survey.balances[self.wallet.gas] - change
         return Opening(0, Cursor(survey.block, final, final, older), {self.wallet.gas: balance})
@@ -72,7 +76,7 @@ class NimiqRail:
     @reads_answers
     async def spending_since(self, cursor: Cursor) -> tuple[int | None, list[str]]:
         await require_consensus(self._node)
-        head = await data(self._node, "getBlockNumber")
+        head = await read_height(self._node)
         cursor.require_caught_up(head)
         recent, _ = await self._history(cursor.books_block, cursor.books_hash, head)
         sent = (each for each in recent if each.sender == self.wallet.address)
@@ -94,11 +98,11 @@ class NimiqRail:
         account = await result(self._node, "getAccountByAddress", self.wallet.address)
         [floor] = await self._node.batch([("getMinFeePerByte", [])])
         return NimiqSurvey(
-            account["metadata"]["blockNumber"],
+            int(account["metadata"]["blockNumber"]),
             None,
-            {self.wallet.gas: account["data"]["balance"]},
+            {self.wallet.gas: int(account["data"]["balance"])},
             await self._policy(),
-            0 if isinstance(floor, RpcError) else floor["data"],  # Public nodes may not offer the method.
+            0 if isinstance(floor, RpcError) else float(floor["data"]),  # Public nodes may not offer the method.
         )
 
     def capacity(self, slots: int) -> int:
@@ -112,7 +116,7 @@ class NimiqRail:
         plan, coin, rate = Plan(), self.wallet.gas, self._network.fee_luna_per_byte
         if rate < survey.fee_floor:
             key = f"networks.{self.wallet.settings.network}.fee_luna_per_byte"
-            return Plan(waits={coin.asset: Wait(f"{key} is {rate}, below the node's floor of {survey.fee_floor}")})
+            return Plan(waits={coin.asset: Wait(f"{key} is {rate}, below the node's floor of {survey.fee_floor:g}")})
         # Starting at a final block rules out inclusion before the start, which old nodes forget too soon.
         start = survey.policy.final(survey.block)
         for payment in payments[: len(slots)]:
@@ -144,7 +148,7 @@ class NimiqRail:
 
     @reads_answers
     async def position(self, *, busy: bool) -> Position:
-        head = await data(self._node, "getBlockNumber")
+        head = await read_height(self._node)
         return Position(head, (await self._policy()).final(head))
 
     @reads_answers
@@ -152,10 +156,10 @@ class NimiqRail:
         return await self._follower.follow(await self._policy(), position, cursor, slots)
 
     @reads_answers
-    async def horizon(self, position: Position, next_slot: int) -> int:
-        await require_consensus(self._node)
-        policy = await self._policy()
-        return position.head + policy.window + policy.batch
+    async def horizon(self, since: datetime, next_slot: int) -> int | None:
+        head, policy = await data(self._node, "getLatestBlock", False), await self._policy()
+        current = head["timestamp"] >= int(since.timestamp()) * 1000
+        return head["number"] + policy.window + policy.batch if current else None
 
     def wants_books(self) -> bool:
         """The history that settles our slots shows every other movement too."""

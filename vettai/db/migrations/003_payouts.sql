@@ -10,6 +10,7 @@ CREATE TABLE wallets (
     lease_until  timestamptz NOT NULL DEFAULT '-infinity',
     paused       text,  -- why; only a person lifts it
     quarantine   bigint,  -- the block by which all that the key signed without us will have shown itself
+    quarantined_at timestamptz NOT NULL DEFAULT now(),
     successor    text REFERENCES wallets,  -- takes its unsigned payouts
     troubles     jsonb NOT NULL DEFAULT '{}',  -- by actor, why it cannot work just now
     waiting      jsonb NOT NULL DEFAULT '{}',  -- by asset, why payouts stay queued
@@ -136,8 +137,8 @@ CREATE TABLE foreign_transfers (
     recipient text,
     amount    numeric(78) NOT NULL,
     names     text,  -- the payout id in its memo
+    cleared   boolean NOT NULL DEFAULT false,  -- a person has seen to its recipient's balance
     payout    bigint REFERENCES payouts,  -- the payout that it is taken to be
     PRIMARY KEY (wallet, tx_hash, position)
 );
-CREATE INDEX foreign_transfers_hash ON foreign_transfers (tx_hash);
 CREATE INDEX foreign_transfers_unmatched ON foreign_transfers (recipient) WHERE payout IS NULL;
