@@ -91,6 +91,18 @@ async def test_the_house_credits_only_what_it_holds_on_chain_and_does_not_owe(wo
         assert (await move(api, "credit", "b", "0.000001", "USDC", user="ann")).status_code == 409
 
 
+async def test_payouts_that_are_held_or_cannot_be_paid_stop_no_credit(world):
+    world.evm(usdc=100)
+    world.config["budgets"] = {"small": {"asset": "USDC", "total": "1"}}
+    async with world.serve() as api:
+        await api.create("/v1/wallets/hot/pause", reason="so that they stay queued")
+        await api.pay("held", "USDC", "90", budget="small")
+        for name, amount in (("typo", "999999999999"), ("fits", "60"), ("fits-no-more", "50"), ("fits-too", "10")):
+            await api.pay(name, "USDC", amount)
+        assert (await move(api, "credit", "a", "30.000001", "USDC", user="ann")).status_code == 409
+        assert (await move(api, "credit", "a", "30", "USDC", user="ann")).status_code == 201
+
+
 async def test_a_user_is_any_text_and_an_address_is_one_user_in_any_case(world):
     address = evm_recipient()
     async with world.serve() as api:

@@ -25,9 +25,13 @@ _LOCK = """
     WHERE (account, asset) IN (SELECT * FROM unnest($1::text[], $2::text[]))
     ORDER BY account, asset FOR NO KEY UPDATE
 """
+# One statement, so that a payout which is signed meanwhile is seen once. The limit is a signer's largest pass.
 _OWED = """
-    SELECT asset, sum(amount) FROM payouts
-    WHERE status IN ('held', 'queued', 'sending') AND debit = $1 AND asset = ANY($2) GROUP BY asset
+    SELECT (SELECT coalesce(sum(amount), 0) FROM payouts WHERE status = 'sending' AND debit = $1 AND asset = $2), ARRAY(
+        SELECT amount FROM payouts
+        WHERE status = 'queued' AND wallet = $3 AND asset = $2 AND debit = $1 AND amount <= $4
+        ORDER BY wallet, asset, seq LIMIT 2000
+    )
 """
 _BOOKED = """
     SELECT kind, ref, debit, credit, asset, amount, at FROM journal
@@ -45,6 +49,16 @@ async def lock_purses(tx: Tx, purses: Collection[Purse]) -> dict[Purse, int]:
     return {(account, asset): free for account, asset, free in rows}
 
 
+async def _left_by_payouts(tx: Tx, wallet: str | None, asset: str, free: int) -> int:
+    """What the house keeps once it has paid what it can. The signer holds back the rest, so that stops nothing here."""
+    [(sending, queued)] = await tx.fetch(_OWED, HOUSE, asset, wallet, free)
+    free -= int(sending)
+    for amount in queued:
+        if amount <= free:
+            free -= amount
+    return free
+
+
 class Funds:
     """Locked free balances. Requests that share a commit spend from them in turn, and each is refused alone."""
 
@@ -57,9 +71,9 @@ class Funds:
     @classmethod
     async def lock(cls, tx: Tx, config: Config, purses: Collection[Purse]) -> "Funds":
         funds = cls(config, await lock_purses(tx, purses))
-        if on_chain := [asset for account, asset in purses if account == HOUSE and not funds._issued(asset)]:
-            for asset, owed in await tx.fetch(_OWED, HOUSE, on_chain):
-                funds._free[HOUSE, asset] -= owed
+        for asset in {asset for account, asset in purses if account == HOUSE and not funds._issued(asset)}:
+            wallet = config.assets[asset].wallet if asset in config.assets else None
+            funds._free[HOUSE, asset] = await _left_by_payouts(tx, wallet, asset, funds._free[HOUSE, asset])
         return funds
 
     def spend(self, *entries: Entry) -> None:
@@ -73,7 +87,7 @@ class Funds:
             if account != HOUSE:
                 raise Conflict("insufficient_funds", f"the user's free {asset} does not cover this amount")
             if not self._issued(asset):
-                detail = f"the house's {asset}, less its unfinished payouts, does not cover this amount"
+                detail = f"the house's {asset}, less the payouts on their way, does not cover this amount"
                 raise Conflict("house_underfunded", detail)
         for entry in entries:
             self._free[entry.debit, entry.asset] -= entry.amount
