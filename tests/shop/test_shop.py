@@ -10,6 +10,7 @@ from vettai.api.keys import create_key
 from vettai.chains.nimiq.wire import address_of
 from vettai.sandbox.nimiq import player_key
 from vettai.sandbox.service import VETTAI
+from vettai.shop.refunds import refund_id
 from vettai.shop.rules import order_id_in
 
 ANN, BOB = (address_of(bytes(player_key(name).verify_key)) for name in ("ann", "bob"))
@@ -166,6 +167,49 @@ async def test_a_sale_or_a_top_up_is_not_refunded_by_accident(world):
         assert (await api.post(f"/v1/receipts/{bare['id']}/refund", headers=writer)).status_code == 403
         await api.until((await refund(api, bare, evenIfFunding=True)).json()["id"], "paid", to=ANN, amount="4")
         assert await api.balance("house", "NIM") == 10_005 * NIM
+
+
+async def test_a_cancelled_refund_is_made_again_unless_it_may_have_moved_money(world):
+    nimiq = world.nimiq()
+    async with world.serve() as api:
+        for name in ("ann", "bob"):
+            nimiq.chain.pay_as(name, nimiq.address, NIM, b"order:none")
+        owed, doubtful = await receipts(api, 2)
+        await api.create("/v1/wallets/nim/pause", reason="so that refunds stay queued")
+        ids = []
+        for _ in range(2):
+            ids.append((await refund(api, owed)).json()["id"])
+            assert (await api.read("/v1/receipts", refundable=True))["receipts"] == [doubtful]
+            await api.create(f"/v1/payouts/{ids[-1]}/cancel", reason="by mistake")
+            assert len((await api.read("/v1/receipts", refundable=True))["receipts"]) == 2
+        answers = [await refund(api, owed) for _ in range(2)]
+        assert [(each.status_code, each.json()["id"]) for each in answers] == [
+            (202, f"{ids[0]}~~3"),
+            (200, f"{ids[0]}~~3"),
+        ]
+        reclassified = await api.post(f"/v1/receipts/{owed['id']}/reclassify", json={"user": None, "reason": "ours"})
+        assert reclassified.json()["code"] == "refunded"
+
+        # As a review leaves it, when a final transaction is judged not to be its payment.
+        reviewed = (await refund(api, doubtful)).json()["id"]
+        await api.sql("UPDATE payouts SET status = 'cancelled', block = 1 WHERE id = $1", reviewed)
+        assert (await refund(api, doubtful)).json()["id"] == reviewed
+        assert (await api.read("/v1/receipts", refundable=True))["receipts"] == []
+
+        await api.create("/v1/wallets/nim/resume", reason="go on")
+        await api.until(f"{ids[0]}~~3", "paid", to=owed["from"], amount="1")
+
+
+async def test_a_numbered_refund_that_only_the_chain_remembers_is_adopted(world):
+    nimiq = world.nimiq()
+    async with world.serve() as api:
+        nimiq.chain.pay_as("ann", nimiq.address, NIM, b"order:none")
+        [receipt] = await receipts(api, 1)
+        name = f"{refund_id(receipt['txHash'])}~~2"
+        query = "INSERT INTO foreign_transfers VALUES ('nim', 'forgotten', 0, 1, 'NIM', $1, $2, $3)"
+        await api.sql(query, ANN, NIM, name)
+        assert (await refund(api, receipt)).json()["id"] == name
+        await api.until(name, "paid", txHash="forgotten")
 
 
 async def test_an_order_is_taken_once_and_bad_ones_not_at_all(world):

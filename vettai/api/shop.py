@@ -120,7 +120,7 @@ async def list_receipts(
     cursor: Cursor = "",
     limit: Limit = 100,
 ) -> Json:
-    """Money that came in, oldest first. `refundable` leaves only what bought nothing and has no refund yet."""
+    """Money that came in, oldest first. `refundable` leaves only what bought nothing and is still to be refunded."""
     found = await services.db.read(refunds.page, outcome or None, refundable, int(cursor or 0), limit + 1)
     after = next_cursor(found, limit, lambda each: each.seq)
     return Json({"receipts": [refunds.view(receipt) for receipt in found[:limit]], "nextCursor": after})

@@ -105,7 +105,7 @@ async def reclassify_receipt(
 
 async def _end_refund(tx: Tx, receipt: refunds.Receipt) -> bool:
     """Whether it had a refund. A failed one is cancelled, or a retry would give the same money away again."""
-    refund = await store.get(tx, refunds.refund_id(receipt.tx_hash or ""), lock=True)
+    refund = await store.get(tx, receipt.refund_id, lock=True) if receipt.refund_id else None
     if refund and refund.status == "failed":
         await store.change(tx, [(refund, refund._replace(status="cancelled", reason="its receipt was reclassified"))])
     elif refund and refund.status != "cancelled":

@@ -13,12 +13,18 @@ from vettai.payouts.model import NewPayout, mint_id
 from vettai.shop.rules import Miss, order_id_in
 
 _MISSES = get_args(Miss)
-_HASH_DIGITS = 50  # As many as fit in an id.
+_HASH_DIGITS = 44  # As many as fit in an id, with room for a number.
+_AGAIN = "~~"
+_FIRST_ID = f"""(('{mint_id("refund", "")}' || left(r.tx_hash, {_HASH_DIGITS})) COLLATE "C")"""
+# A cancelled payout has a block only if a final transaction moved something, which a person could not call its payment.
+_UNREFUNDED = "(p.id IS NULL OR (p.status = 'cancelled' AND p.block IS NULL))"
 _SELECT = f"""
     SELECT r.seq, ref, r.wallet, r.asset, a.decimals, r.amount, sender, memo, r.tx_hash, r.block, mined_at, outcome,
-        credit, p.id, p.status
-    FROM receipts r JOIN assets a ON a.symbol = r.asset
-        LEFT JOIN payouts p ON p.id = '{mint_id("refund", "")}' || left(r.tx_hash, {_HASH_DIGITS})
+        credit, p.id, p.status, {_UNREFUNDED}
+    FROM receipts r JOIN assets a ON a.symbol = r.asset LEFT JOIN LATERAL (
+        SELECT (array_agg(id ORDER BY seq DESC))[1] AS id FROM payouts
+        WHERE id >= {_FIRST_ID} AND id < {_FIRST_ID} || '{_AGAIN}~'
+    ) newest ON true LEFT JOIN payouts p ON p.id = newest.id
 """
 
 
@@ -38,6 +44,8 @@ class Receipt(NamedTuple):
     credit: str
     refund_id: str | None
     refund_status: str | None
+    unrefunded: bool
+    """It has had no refund, or the newest was cancelled before it could move money."""
 
     @property
     def may_be_funding(self) -> bool:
@@ -50,7 +58,10 @@ def refund_id(tx_hash: str) -> str:
 
 
 async def get(tx: Tx, ref: str, *, lock: bool = False) -> Receipt:
-    if (row := await tx.fetchrow(f"{_SELECT} WHERE ref = $1 {'FOR UPDATE OF r' if lock else ''}", ref)) is None:
+    if lock:
+        # By itself, so that the read below sees a refund made by whoever held the lock.
+        await tx.execute("SELECT FROM receipts WHERE ref = $1 FOR UPDATE", ref)
+    if (row := await tx.fetchrow(f"{_SELECT} WHERE ref = $1", ref)) is None:
         raise NotFound("not_found", "no receipt has this id")
     return Receipt._make(row)
 
@@ -58,14 +69,14 @@ async def get(tx: Tx, ref: str, *, lock: bool = False) -> Receipt:
 async def page(tx: Tx, outcome: str | None, refundable_only: bool, after_seq: int, limit: int) -> list[Receipt]:
     query = f"""
         {_SELECT} WHERE r.seq > $1 AND ($2::text IS NULL OR outcome = $2)
-            AND (NOT $3 OR (outcome = ANY($4) AND p.id IS NULL))
+            AND (NOT $3 OR (outcome = ANY($4) AND {_UNREFUNDED}))
         ORDER BY r.seq LIMIT $5
     """
     return list(map(Receipt._make, await tx.fetch(query, after_seq, outcome, refundable_only, _MISSES, limit)))
 
 
 async def refund(tx: Tx, config: Config, authority: Authority, ref: str, even_if_funding: bool) -> Taken:
-    """Owe a receipt's whole amount to its sender. A second call finds the payout of the first."""
+    """Owe a receipt's whole amount to its sender. A second call finds the first's payout, unless that was cancelled."""
     receipt = await get(tx, ref, lock=True)
     if receipt.outcome not in _MISSES or receipt.sender is None:
         raise Conflict("not_refundable", f"only money that bought nothing is refunded, and this is {receipt.outcome}")
@@ -75,11 +86,24 @@ async def refund(tx: Tx, config: Config, authority: Authority, ref: str, even_if
     # After a rotation the money is with the asset's new wallet, not with the one that received it.
     wallet = wallet_of(config, receipt.asset)
     terms = (receipt.asset, receipt.decimals, parse_recipient(config, wallet, receipt.sender), receipt.amount)
-    request = NewPayout(refund_id(str(receipt.tx_hash)), wallet.name, *terms, kind="refund", debit=receipt.credit)
+    request = NewPayout(await _payout_id(tx, receipt), wallet.name, *terms, kind="refund", debit=receipt.credit)
     [taken] = await create_payouts(tx, config, [request])
     if taken.created:
         await audit(tx, authority, "receipt.refund", f"receipt:{ref}", payout=request.id)
     return taken
+
+
+async def _payout_id(tx: Tx, receipt: Receipt) -> str:
+    if not receipt.unrefunded:
+        return str(receipt.refund_id)
+    first = refund_id(str(receipt.tx_hash))
+    # The chain may hold a refund that a restored backup has forgotten. Under its id, it is adopted and not sent again.
+    query = "SELECT names FROM foreign_transfers WHERE payout IS NULL AND recipient = $1 AND starts_with(names, $2)"
+    if forgotten := await tx.fetchval(query, receipt.sender, first):
+        return str(forgotten)
+    if receipt.refund_id is None:
+        return first
+    return f"{first}{_AGAIN}{int(receipt.refund_id.partition(_AGAIN)[2] or 1) + 1}"
 
 
 def view(receipt: Receipt) -> dict[str, Any]:
