@@ -176,13 +176,34 @@ async def test_an_edit_reaches_only_later_games_and_an_empty_board_returns_the_p
         assert (await api.patch("/v1/rooms/r", json={"asset": None})).status_code == 422
 
 
+async def test_one_body_suits_every_settlement_and_unused_terms_do_nothing(world):
+    spare = {"weights": [2, 1], "entryFee": "0.0", "poolSharePercent": 50, "startThreshold": 2, "gatherSeconds": 5}
+    async with world.serve() as api:
+        for settlement, prizes in (("live", [("ann", 1000)]), ("sealed", [("ann", 667), ("bob", 333)])):
+            terms = spare | {"settlement": settlement, "consolationAsset": "DIAMOND"}
+            result = await close(api, await played_game(api, {"ann": 30, "bob": 20, "cat": 10}, **terms))
+            assert (awards(result["prizes"]), result["consolations"]) == (prizes, [])
+
+
+async def test_a_join_repeated_after_its_game_has_closed_pays_no_second_fee(world):
+    async with world.serve() as api:
+        await api.create("/v1/credits", id="c", user="ann", asset="DIAMOND", amount="60")
+        path = f"/v1/rooms/{await new_room(api, **TOURNAMENT)}/join"
+        game = (await api.create(path, id="j", user="ann"))["id"]
+        await close(api, game)
+        again = await api.create(path, id="j", user="ann")
+        assert (again["id"], again["status"], await api.balance("user:ann", "DIAMOND")) == (game, "voided", 35)
+        assert (await api.post(path, json={"id": "j", "user": "bob"})).json()["code"] == "id_conflict"
+        assert (await api.create(path, id="k", user="ann"))["id"] != game
+        assert (await api.create(path, id="j", user="ann"))["id"] == game
+
+
 async def test_terms_that_cannot_be_kept_are_refused(world):
     world.config["games"]["members_max"] = 1
     split = {"settlement": "live_split"}
     async with world.serve() as api:
         for terms in [
             {"entryFee": "5"},
-            {"weights": [2, 1]},
             {"seedPool": "0.5"},
             {"asset": "GOLD"},
             {"durationSeconds": 10**30},

@@ -60,16 +60,19 @@ class RoomEdit(_OptionalTerms):
 
 
 class JoinRequest(Body):
+    id: Id | None = Field(None, description="With it, a retry never enters a later game or pays a second fee")
     user: User
 
 
-class GuessRequest(JoinRequest):
+class GuessRequest(Body):
     id: Id
+    user: User
     codes: list[Code]
 
 
-class ScoreRequest(JoinRequest):
+class ScoreRequest(Body):
     id: Id
+    user: User
     score: int = Field(ge=0, lt=2**53)
 
 
@@ -190,7 +193,7 @@ async def list_rooms(services: Use, cursor: Cursor = "", limit: Limit = 100) -> 
 @writes.post("/rooms/{id}/join", response_model=GameView)
 async def join_room(id: str, body: JoinRequest, services: Use) -> Json:  # noqa: A002
     """Enter the room's game, which starts if the room was waiting. A member who joins again pays nothing."""
-    join = partial(services.one(_joins).submit, Join(id, body.user))
+    join = partial(services.one(_joins).submit, Join(id, body.user, body.id))
     try:
         return Json(await join())
     except Overdue as overdue:

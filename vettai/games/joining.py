@@ -29,11 +29,16 @@ _START = """
     )
     UPDATE rooms SET games = games + 1 FROM started WHERE id = room
 """
+_REMEMBER = """
+    INSERT INTO game_joins (room, user_id, id, game)
+    SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) ON CONFLICT (id) DO NOTHING
+"""
 
 
 class Join(NamedTuple):
     room: str
     user: str
+    id: str | None = None
 
 
 class Overdue(Unavailable):
@@ -51,14 +56,23 @@ async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[dict
     rooms = {row["id"]: row for row in await tx.fetch(query, names)}
     clause = "WHERE room = ANY($1) AND closed_at IS NULL ORDER BY id FOR NO KEY UPDATE"
     games = {game.room: game for game in await store.select(tx, clause, names)}
-    members = await store.bests(tx, [(games[room].id, user) for room, user in joins if room in games])
-    purses = {purse for room, user in joins if room in rooms for purse in _purses(rooms[room], games.get(room), user)}
-    door = _Door(tx, config, await Funds.lock(tx, config, purses), tx.now(), rooms, games, set(members))
+    members = await store.bests(tx, [(games[room].id, user) for room, user, _ in joins if room in games])
+    purses = {each for room, user, _ in joins if room in rooms for each in _purses(rooms[room], games.get(room), user)}
+    known = await _known(tx, [join.id for join in joins if join.id])
+    door = _Door(tx, config, await Funds.lock(tx, config, purses), tx.now(), rooms, games, set(members), known)
     outcomes = each_or_refusal(door.admit, joins)
     await door.save()
-    boards = await store.boards(tx, games.values(), limit=_RANKS_SHOWN)
-    views = {room: view(game, boards[game.id]) for room, game in games.items()}
-    return [refusal or views[join.room] for join, refusal in zip(joins, outcomes, strict=True)]
+    shown = list(games.values())
+    if closed := {each for each in outcomes if isinstance(each, str)} - {game.id for game in shown}:
+        shown += await store.select(tx, "WHERE id = ANY($1)", list(closed))
+    boards = await store.boards(tx, shown, limit=_RANKS_SHOWN)
+    views = {game.id: view(game, boards[game.id]) for game in shown}
+    return [views[each] if isinstance(each, str) else each for each in outcomes]
+
+
+async def _known(tx: Tx, ids: list[str]) -> dict[str | None, tuple[Join, str]]:
+    rows = await tx.fetch("SELECT room, user_id, id, game FROM game_joins WHERE id = ANY($1)", ids) if ids else []
+    return {join_id: (Join(room, user, join_id), game) for room, user, join_id, game in rows}
 
 
 def _purses(room: Row, game: Game | None, user: str) -> Iterator[Purse]:
@@ -81,10 +95,27 @@ class _Door:
     games: dict[str, Game]
     """In play, by room."""
     members: set[tuple[str, str]]
+    known: dict[str | None, tuple[Join, str]]
+    """By id, each earlier join and the game that it entered."""
+    named: list[tuple[str | None, ...]] = field(default_factory=list)
     started: list[Game] = field(default_factory=list)
     admitted: list[tuple[str, str]] = field(default_factory=list)
 
-    def admit(self, join: Join) -> None:
+    def admit(self, join: Join) -> str:
+        """The id of the game that the user is in. A repeat gets the same one, though it may have closed."""
+        if join.id in self.known:
+            earlier, game_id = self.known[join.id]
+            if earlier != join:
+                raise Conflict("id_conflict", f"the id {join.id} already names a join with other content")
+            return game_id
+        self._enter(join)
+        game_id = self.games[join.room].id
+        if join.id:
+            self.known[join.id] = join, game_id
+            self.named.append((*join, game_id))
+        return game_id
+
+    def _enter(self, join: Join) -> None:
         if join.room not in self.rooms:
             raise no_such_room()
         before = self.games.get(join.room)
@@ -107,6 +138,8 @@ class _Door:
             store.announce(self.tx, game, game.status)
 
     async def save(self) -> None:
+        if self.named and await self.tx.execute(_REMEMBER, *columns(self.named, 4)) != len(self.named):
+            raise Conflict("id_conflict", "the id was used for another room just now")
         if self.started:
             rows = [
                 {"id": g.id, "room": g.room, "terms": g.terms._asdict(), "secret": g.secret, "nonce": g.nonce}

@@ -32,7 +32,7 @@ async def create_room(tx: Tx, room_id: str, terms: Terms) -> tuple[dict[str, Any
 async def edit_room(tx: Tx, config: Config, room_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
     """Change the terms of the games to come. Old terms that the new kind of game has no use for are dropped."""
     old = Terms(**(await _row(tx, room_id, "FOR NO KEY UPDATE"))["terms"])
-    dropped = {name: Terms._field_defaults[name] for name in old._replace(**changes).unused}
+    dropped = old._replace(**changes).unused_defaults
     terms = checked_terms(config, old._replace(**{**dropped, **changes}))
     await tx.execute("UPDATE rooms SET terms = $2 WHERE id = $1", room_id, terms._asdict())
     room = await read_room(tx, room_id)

@@ -45,16 +45,19 @@ class Terms(NamedTuple):
             *(_TOURNAMENT_TERMS if self.settlement != "live_split" else ()),
         ]
 
+    @property
+    def unused_defaults(self) -> dict[str, Any]:
+        return {name: self._field_defaults[name] for name in self.unused}
+
 
 def checked_terms(config: Config, terms: Terms) -> Terms:
-    """The same terms with each amount spelt one way, or `Invalid`."""
+    """The same terms with each amount spelt one way and the unused ones dropped, or `Invalid`."""
     decimals = config.asset(terms.asset).decimals
     seed, fee = (parse_amount(text, decimals, allow_zero=True) for text in (terms.seed_pool, terms.entry_fee))
+    if fee and "entry_fee" in terms.unused:
+        raise Invalid("invalid_terms", f"a {terms.settlement} room charges no entryFee; leave it out, or send 0")
     terms = terms._replace(seed_pool=format_amount(seed, decimals), entry_fee=format_amount(fee, decimals))
-    for name in terms.unused:
-        if getattr(terms, name) != Terms._field_defaults[name]:
-            kind = f"{terms.settlement} settlement and {terms.scoring} scoring"
-            raise Invalid("invalid_terms", f"{to_camel(name)} would have no effect in a room with {kind}")
+    terms = terms._replace(**terms.unused_defaults)
     if terms.weights != sorted(terms.weights, reverse=True):
         raise Invalid("invalid_terms", "weights go from rank 1 down, and none may be above the one before it")
     if len(set(terms.code_set)) < len(terms.code_set):

@@ -43,6 +43,14 @@ CREATE TABLE game_members (
 );
 CREATE INDEX game_members_board ON game_members (game, best DESC, reached) WHERE best IS NOT NULL;
 
+-- The joins that came with an id.
+CREATE TABLE game_joins (
+    id      text COLLATE "C" PRIMARY KEY,
+    room    text COLLATE "C" NOT NULL,
+    user_id text NOT NULL,
+    game    text COLLATE "C" NOT NULL
+);
+
 CREATE TABLE game_plays (
     kind    text COLLATE "C" CHECK (kind IN ('guess', 'score')),
     id      text COLLATE "C",
