@@ -100,6 +100,8 @@ def test_a_point_before_three_digits_is_decimal_only_where_the_file_shows_it(rea
         ("id,asset,to,amount\na,USDC,@,1,000\n", 2, "no comma"),
         ("id,asset,to,amount,note\na,USDC,@,1,500,\n", 2, "no comma"),
         ("id,asset,to,amount,note\na,USDC,@,1,500\nb,USDC,@,2\n", 2, "no comma"),
+        ("id,asset,to,amount,note\na,USDC,@,1,500\n", 2, "no comma"),
+        ("id,asset,to,amount,note\na,USDC,@,1.0,500\nb,USDC,@,12,500.25\n", 3, "no comma"),
         ("id,asset,to,amount,\na,USDC,@,1,5\n", 2, "no comma"),
         ("id,asset,to,amount\na,USDC,@,1.5,x\n", 2, "more cells"),
         ("id,asset,to,amount\na,USDC,@\n", 2, "empty"),

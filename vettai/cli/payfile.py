@@ -13,6 +13,7 @@ from vettai.errors import Invalid, Refusal
 _CELL_LENGTH_MAX = 160
 _ADDRESS = re.compile(r"0x[0-9a-f]{40}|NQ ?[0-9]{2}", re.I)
 _DIGITS = re.compile(r"[0-9]+(\.[0-9]+)?")
+_THOUSANDS = re.compile(r"[0-9]{1,3},[0-9]{3}(\.[0-9]+)?")
 
 
 class PayFile(NamedTuple):
@@ -108,8 +109,8 @@ class _RowReader:
         after = self._positions[-1] + 1
         if self._delimiter == "," and amount.isdecimal() and _DIGITS.fullmatch(rest := _cell(row, after)):
             own_column = _cell(self._header, after) and not self._ragged and rest != "000"
-            if not own_column:
-                raise _fault(f'the amount may be {amount} or "{amount},{rest}"; write it with no comma')
+            if not own_column or _THOUSANDS.fullmatch(f"{amount},{rest}"):
+                raise _fault(f'the amount may be {amount} or "{amount},{rest}"; use no comma, or write {amount}.0')
         if self._delimiter and any(row[len(self._header) :]):
             raise _fault("the row has more cells than the header names")
         if self._delimiter and any(self._holds_a_row(cell) for cell in row if self._delimiter in cell):
