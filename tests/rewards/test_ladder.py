@@ -82,6 +82,22 @@ async def test_weeks_missed_in_downtime_are_paid_oldest_first(world, nimiq):
     assert ids == ["ladder~2026-W53.1", "ladder~2027-W01.1", "ladder~2027-W03.1"]
 
 
+async def test_a_winner_who_cannot_be_paid_is_left_to_a_person_and_the_week_closes(world, nimiq):
+    ann, bob = nimiq_recipient(), nimiq_recipient()
+    async with world.serve() as api:
+        for address, points in ((ann, 2), (bob, 1)):
+            await score(api, str(points), address, points)
+        await api.sql("UPDATE ladder_standings SET address = $1 WHERE address = $2", nimiq.address, ann)
+        world.now = MONDAY + timedelta(hours=1)
+        await pay_due_weeks(api.db, parse_config(world.config, world.directory))
+        week = await api.read("/v1/ladder", week="2026-W53")
+        assert (week["status"], week["standings"][0]["prize"]) == ("paid", None)
+        await api.until(week["standings"][1]["prize"]["payoutId"], "paid", to=bob, amount="1")
+        assert "ladder_unpaid" in await api.alerts()
+        await api.create("/v1/ladder/unpaid/2026-W53.1/close", reason="paid by hand")
+        assert "ladder_unpaid" not in await api.alerts()
+
+
 async def test_bad_points_are_refused(world, nimiq):
     ann = nimiq_recipient()
     async with world.serve() as api:

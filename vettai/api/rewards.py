@@ -5,11 +5,12 @@ from datetime import date, datetime
 from typing import Annotated, Literal
 
 import trio
+from fastapi import Request
 from pydantic import Field
 
-from vettai.api.auth import scoped_router
+from vettai.api.auth import authority, scoped_router
 from vettai.api.payouts import IpText
-from vettai.api.schemas import AddressText, Amount, Body, Id, Json, Limit, View
+from vettai.api.schemas import AddressText, Amount, Body, Id, Json, Limit, Reasoned, View
 from vettai.api.services import Services, Use
 from vettai.chains.rpc import NodeUnavailable
 from vettai.db import SharedCommit
@@ -24,7 +25,8 @@ POINTS_MAX = 10**9
 _STAKE_READ_SECONDS = 3
 
 reads, writes = scoped_router("read", "rewards"), scoped_router("write", "rewards")
-routers = [writes, reads]
+admin = scoped_router("admin", "rewards")
+routers = [writes, reads, admin]
 
 Week = Annotated[str, Field(max_length=8, description="An ISO week; left out, the present one", examples=["2027-W01"])]
 
@@ -84,6 +86,10 @@ class LadderPrizeView(View):
     asset: str
     amount: Amount
     payout_id: str | None
+
+
+class ClosedPrizeView(View):
+    id: str
 
 
 class LadderPlaceView(View):
@@ -160,6 +166,13 @@ async def get_ladder(services: Use, week: Week = "", address: AddressText = "", 
     monday = parse_week(week) if week else week_of(services.db.clock())
     player = ladder.parse_player(services.config, address) if address else None
     return Json(await services.db.read(ladder.standings, services.config, monday, limit, player))
+
+
+@admin.post("/ladder/unpaid/{id}/close", response_model=ClosedPrizeView)
+async def close_unpaid_prize(id: Id, body: Reasoned, request: Request, services: Use) -> Json:  # noqa: A002
+    """End the `ladder_unpaid` alert with this subject, such as `2027-W01.2`. No money moves."""
+    await services.db.write(ladder.close_unpaid, authority(request, body.reason), id)
+    return Json({"id": id})
 
 
 async def _checked(services: Services, quest: Quest) -> Quest:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from vettai.config import Config
 from vettai.db import Database, Tx, columns
 from vettai.db.alerts import set_alert
-from vettai.errors import Conflict, Invalid, Problem
+from vettai.db.audit import Authority, audit
+from vettai.errors import Conflict, Invalid, NotFound, Problem
 from vettai.money import format_amount
 from vettai.payouts import store
 from vettai.payouts.intake import create_payouts, parse_recipient, wallet_of
@@ -86,8 +87,7 @@ async def post_points(tx: Tx, requests: Sequence[Points]) -> list[Posted | Probl
 
 async def pay_due_weeks(db: Database, config: Config) -> None:
     while await db.read(_next_due, config):
-        if not await db.write(_pay_next, config):
-            break
+        await db.write(_pay_next, config)
 
 
 async def _next_due(tx: Tx, config: Config) -> date | None:
@@ -98,24 +98,34 @@ async def _next_due(tx: Tx, config: Config) -> date | None:
     return min(due, await tx.fetchval("SELECT min(week) FROM ladder_standings WHERE week > $1", closed) or due)
 
 
-async def _pay_next(tx: Tx, config: Config) -> bool:
+async def _pay_next(tx: Tx, config: Config) -> None:
     await tx.execute(_TAKE_TURN)
     if (week := await _next_due(tx, config)) is None:
-        return False
+        return
     terms, name = terms_of(config), week_name(week)
     winners = [row["address"] for row in await tx.fetch(_RANKED, week, len(terms.prizes))]
-    try:
-        prizes = [_prize(config, name, rank, address) for rank, address in enumerate(winners, 1)]
-    except Invalid as error:
-        await set_alert(tx, "ladder_unpaid", name, f"a winner cannot be paid in {terms.asset}: {error.detail}")
-        return False
-    await set_alert(tx, "ladder_unpaid", name, None)
-    await tx.execute("INSERT INTO ladder_weeks VALUES ($1, $2, $3)", week, [prize.id for prize in prizes], tx.now())
-    if prizes:
-        await create_payouts(tx, config, prizes)
-        tx.emit("ladder.paid", f"ladder:{name}", await standings(tx, config, week, len(prizes), None))
+    prizes: dict[int, NewPayout] = {}
+    for rank, address in enumerate(winners, 1):
+        try:
+            prizes[rank] = _prize(config, name, rank, address)
+        except Invalid as error:
+            owed = f"{format_amount(terms.prizes[rank - 1], config.assets[terms.asset].decimals)} {terms.asset}"
+            await set_alert(tx, "ladder_unpaid", f"{name}.{rank}", f"{address} won {owed}, unpaid: {error.detail}")
+    ids = [prizes[rank].id if rank in prizes else None for rank in range(1, len(winners) + 1)]
+    await tx.execute("INSERT INTO ladder_weeks VALUES ($1, $2, $3)", week, ids, tx.now())
+    if winners:
+        await create_payouts(tx, config, list(prizes.values()))
+        tx.emit("ladder.paid", f"ladder:{name}", await standings(tx, config, week, len(winners), None))
         tx.log("info", "ladder.paid", week=name, prizes=len(prizes))
-    return True
+
+
+async def close_unpaid(tx: Tx, authority: Authority, prize: str) -> None:
+    """Record that a person has dealt with a prize that could not be paid. No money moves."""
+    query = "SELECT message FROM alerts WHERE kind = 'ladder_unpaid' AND subject = $1 FOR UPDATE"
+    if (message := await tx.fetchval(query, prize)) is None:
+        raise NotFound("not_found", "no open ladder_unpaid alert has this subject")
+    await set_alert(tx, "ladder_unpaid", prize, None)
+    await audit(tx, authority, "prize.close", f"ladder:{prize}", alert=message)
 
 
 def _prize(config: Config, week: str, rank: int, address: str) -> NewPayout:
@@ -155,8 +165,12 @@ def _promised_prizes(config: Config) -> dict[int, dict[str, Any]]:
 
 async def _paid_prizes(tx: Tx, week: date) -> dict[int, dict[str, Any]]:
     ids = await tx.fetchval("SELECT prizes FROM ladder_weeks WHERE week = $1", week) or []
-    payouts = await store.select(tx, "WHERE id = ANY($1) ORDER BY array_position($1, id)", ids)
+    payouts = await store.select(tx, "WHERE id = ANY($1)", ids)
     return {
-        rank: {"asset": payout.asset, "amount": format_amount(payout.amount, payout.decimals), "payoutId": payout.id}
-        for rank, payout in enumerate(payouts, 1)
+        ids.index(each.id) + 1: {
+            "asset": each.asset,
+            "amount": format_amount(each.amount, each.decimals),
+            "payoutId": each.id,
+        }
+        for each in payouts
     }

@@ -35,7 +35,7 @@ CREATE INDEX ladder_ranks ON ladder_standings (week, points DESC, reached);
 -- The weeks that have been paid. They are paid in order, so the newest closes all before it.
 CREATE TABLE ladder_weeks (
     week    date PRIMARY KEY,
-    prizes  text[] NOT NULL,  -- payout ids, by rank
+    prizes  text[] NOT NULL,  -- payout ids, by rank; null where the winner could not be paid
     paid_at timestamptz NOT NULL
 );
 CREATE TRIGGER ladder_weeks_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ladder_weeks
