@@ -44,7 +44,7 @@ def _start(rig: Rig) -> None:
     rig.config |= {
         "signin": {"domain": "bench.example", "requests_per_minute": 2 * _USERS},
         "prices": {"USDC": {"usd": "1"}},
-        "withdrawals": {"routes": [route]},
+        "withdrawals": {"routes": [route], "user_daily_count": _EACH},
     }
     rig.start()
 

@@ -7,11 +7,13 @@ from actors.sweep import Job
 from supervisors.features import Feature, Role
 from supervisors.supervisor import Child
 from vettai.api.services import Services
-from vettai.withdrawals import oversight, prices, tokens
+from vettai.payouts.store import followers
+from vettai.withdrawals import following, oversight, prices, tokens
 from vettai.withdrawals.deposits import classify_deposits
 
 
 def plug_in(services: Services, role: Role) -> Feature:
+    followers["withdrawal"] = following.announce_changes
     watchers = [] if role == "api" else _watchers(services)
     return Feature(watchers, _jobs(services), {"evm": partial(classify_deposits, services.config)})
 
@@ -36,5 +38,6 @@ def _jobs(services: Services) -> list[Job]:
         jobs.append(Job("prices", settings.price_poll_seconds, partial(db.write, prices.store_fixed_prices, config)))
     if config.signin:
         jobs.append(Job("sign-ins", 60, partial(db.write, tokens.forget_expired)))
+    jobs.append(Job("unsigned", 2, partial(db.write, oversight.alert_unsigned, settings.unsigned_seconds)))
     # It runs with no route too, since one can leave the config while its deliveries are open.
     return [*jobs, Job("deliveries", 2, partial(db.write, oversight.refresh_alerts, settings.overdue_seconds))]

@@ -22,8 +22,9 @@ class Scene:
     def __init__(self, world, *, bridged=True, base_id=BASE, base_decimals=6, **options):
         self.home = world.evm(account=True, **options)
         self.settings = {"cache_seconds": 0, "routes": [{"asset": "USDC", "network": "appchain"}]}
+        self.settings["user_daily_count"] = 1000
         world.config |= {
-            "signin": {"domain": DOMAIN},
+            "signin": {"domain": DOMAIN, "user_requests_per_minute": 10**6},
             "prices": {"USDC": {"usd": "1"}},
             "withdrawals": self.settings,
         }
@@ -100,6 +101,11 @@ async def new_user(api, usdc="100", *, key=None, address=None, chain_id=HOME):
 
 def refusal(response):
     return response.status_code, response.json().get("code")
+
+
+async def event_types(api, *prefixes):
+    events = (await api.read("/v1/events", limit=1000))["events"]
+    return [event["type"] for event in events if event["type"].startswith(prefixes)]
 
 
 async def alert(api, kind):

@@ -3,7 +3,7 @@ from collections import Counter
 
 import trio
 
-from tests.withdrawals.scene import BASE, HOME, Scene, new_user, refusal
+from tests.withdrawals.scene import BASE, HOME, Scene, event_types, new_user, refusal
 from tests.world import USDC, eventually, evm_recipient
 
 
@@ -64,6 +64,8 @@ async def test_a_repeat_gets_the_same_withdrawal_whatever_has_changed_and_users_
         [name] = {answer.json()["id"] for answer in answers}
         done = await user.until(name, "delivered", deliveredAmount="100", to=user.address)
         assert (await user.balance(), scene.home.usdc(user.address)) == ((0, 0), 100 * USDC)
+
+        assert await event_types(api, "withdrawal.") == ["withdrawal.requested", "withdrawal.delivered"]
 
         theirs = [(await other.ask("1", key=key)).json()["id"] for key in ("k", "l", "m")]
         assert (await other.get(f"/{name}")).status_code == 404

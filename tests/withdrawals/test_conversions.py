@@ -1,4 +1,4 @@
-from tests.withdrawals.scene import BASE, Scene, new_user, refusal
+from tests.withdrawals.scene import BASE, Scene, event_types, new_user, refusal
 from tests.world import USDC, eventually, evm_recipient
 
 
@@ -37,6 +37,13 @@ async def test_a_conversion_spends_its_own_reserve_once_at_any_address_and_is_no
         assert (scene.base.token_balance(scene.bridge.token, swapper), await user.balance()) == (70 * USDC, (0, 0))
         assert refusal(await api.post("/v1/conversions/c/cancel")) == (409, "already_sent")
         assert [(await api.create("/v1/conversions/c/complete"))["status"] for _ in range(2)] == ["completed"] * 2
+        assert [each.split(".")[1] for each in await event_types(api, "conversion.")] == [
+            "reserved",
+            "sending",
+            "sent",
+            "completed",
+        ]
+        assert {"withdrawal.sent", "withdrawal.delivered"} <= set(await event_types(api, "withdrawal."))
         assert (await api.read("/v1/conversions", open=True))["conversions"] == []
         assert [each["id"] for each in (await user.get("")).json()["withdrawals"]] == [own]
         assert (await user.get(f"/{inner['id']}")).status_code == 404
@@ -58,3 +65,17 @@ async def test_cancelling_frees_a_conversions_reserve_once_whether_unsent_unsign
             assert (await api.create(f"/v1/conversions/{name}/cancel"))["status"] == "cancelled"
         assert (await user.balance(), (await api.payout(unsigned))["status"]) == ((100, 10), "cancelled")
         assert refusal(await api.post("/v1/conversions/unsent/send", json={"to": blocked})) == (409, "wrong_status")
+        ends = await event_types(api, "conversion.failed", "conversion.cancelled")
+        assert ends == ["conversion.failed", *["conversion.cancelled"] * 3]
+        assert await event_types(api, "withdrawal.") == ["withdrawal.requested", "withdrawal.failed"] * 2
+
+
+async def test_a_conversion_is_not_sent_by_a_paused_route_or_above_the_daily_outflow(world):
+    Scene(world).settings["routes"][1]["paused"] = True
+    world.config["assets"]["USDC"]["daily_outflow"] = "50"
+    async with world.serve() as api:
+        user, to = await new_user(api), evm_recipient()
+        await api.create("/v1/conversions", id="c", user=user.address, asset="USDC", amount="70")
+        for chain_id, expected in ((BASE, (503, "withdrawals_paused")), (None, (409, "above_maximum"))):
+            assert refusal(await api.post("/v1/conversions/c/send", json={"to": to, "chainId": chain_id})) == expected
+        assert (await api.read("/v1/conversions/c"))["status"] == "reserved"

@@ -17,7 +17,7 @@ async def test_overlapping_withdrawals_to_one_address_are_told_apart_by_message_
     scene.settings["overdue_seconds"] = 0.01
     async with world.serve() as api:
         user = await new_user(api)
-        await user.until(await user.withdraw("1"), "delivered")
+        await user.until(at_home := await user.withdraw("1"), "delivered")
         assert set(scene.proxy.calls) <= {"eth_chainId"}, "the watcher asks nothing while nothing is open"
 
         first, second, third = await sent(user, "10.0", "10", "7")
@@ -33,7 +33,7 @@ async def test_overlapping_withdrawals_to_one_address_are_told_apart_by_message_
         await user.until(first, "delivered", deliveredAmount="10", needsReview=False)
         assert (scene.arrived(user), await api.sql("SELECT count(*) FROM journal")) == (27 * USDC, entries)
         events = [event["data"]["id"] for event in (await api.read("/v1/events"))["events"] if "deliv" in event["type"]]
-        assert events == [second, third, first]
+        assert events == [at_home, second, third, first]
 
 
 async def test_a_partial_delivery_is_followed_to_its_remainder_oldest_first_with_no_posting(world):

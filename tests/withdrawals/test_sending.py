@@ -122,9 +122,11 @@ def pooled(scene):
 async def test_a_spent_limit_no_relay_fee_or_a_silent_destination_makes_it_wait_and_stops_no_other_payout(world):
     scene = Scene(world)
     scene.settings["cache_seconds"] = 60
-    scene.bridge.limit_sending(50 * USDC)
     async with world.serve() as api:
         user = await new_user(api)
+        # The limit falls after the desk has read it, so it is the signer that meets it.
+        await user.routes()
+        scene.bridge.limit_sending(50 * USDC)
         scene.home.automine(False)
         first = await user.withdraw("40", BASE)
         await in_the_pool(scene, 1)

@@ -1,9 +1,13 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from eth_account import Account
+from siwe import SiweMessage
 
 from tests.withdrawals.scene import BASE, DOMAIN, HOME, Scene, message_for, new_user, refusal
+from vettai.errors import Invalid
 from vettai.sandbox.demo_withdrawal import signed, signin_message
+from vettai.withdrawals.signin import parse_message
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 
@@ -88,3 +92,50 @@ async def test_a_contract_wallet_withdraws_only_to_a_chain_where_its_signature_v
         assert (
             await api.post("/v1/auth/siwe", json=signed(owner, await message_for(api, contract)))
         ).status_code == 503
+
+
+async def test_a_contract_on_another_chain_cannot_take_the_balance_of_one_on_ours(world):
+    scene, stranger = Scene(world), Account.create()
+    ours, not_yet = scene.home.chain.deploy("Account", Account.create().address), Account.create().address
+    approves_anything = "0x631626ba7e60e01b60005260206000f3"
+    for address in (ours, not_yet):
+        scene.base.rpc("anvil_setCode", address, approves_anything)
+    async with world.serve() as api:
+        body = signed(stranger, await message_for(api, ours, BASE))
+        assert refusal(await api.post("/v1/auth/siwe", json=body)) == (401, "wrong_signature")
+        user = await new_user(api, key=stranger, address=not_yet, chain_id=BASE)
+        await user.withdraw("5", BASE)
+        scene.home.chain.rpc("anvil_setCode", not_yet, scene.home.chain.rpc("eth_getCode", ours, "latest"))
+        assert refusal(await user.ask("5", BASE)) == (409, "wallet_not_on_chain")
+
+
+async def test_a_user_has_one_rate_limit_for_all_their_tokens(world):
+    world.config["signin"] = {"domain": DOMAIN, "user_requests_per_minute": 2}
+    world.now, key = NOON, Account.create()
+    async with world.serve() as api:
+        first, second, other = [await new_user(api, None, key=each) for each in (key, key, None)]
+        assert [(await user.get("")).status_code for user in (first, second, first, other)] == [200, 200, 429, 200]
+        world.now += timedelta(minutes=1)
+        assert (await first.get("")).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {},
+        {"scheme": "https", "domain": "[::1]:8789", "statement": "I accept: https://game.example/terms"},
+        {"expiration_time": "2030-01-01T12:00:00.123Z", "not_before": "2030-01-01T09:00:00+02:00", "request_id": "7"},
+        {"uri": "https://game.example/" + "a" * 600 + "?b=c#d", "resources": ["ipfs://bafy/", "urn:recap:e30"]},
+    ],
+)
+def test_messages_that_the_reference_library_writes_are_read_whole(more):
+    fields = {"domain": DOMAIN, "address": Account.create().address, "chain_id": 10, "nonce": "12345678"}
+    written = SiweMessage(
+        **fields | {"uri": "https://a.example", "version": "1", "issued_at": "2030-01-01T00:00:00Z"} | more
+    )
+    text = written.prepare_message()
+    times = (time and datetime.fromisoformat(time) for time in (written.not_before, written.expiration_time))
+    assert parse_message(text)[:6] == (written.domain, written.address, 10, "12345678", *times)
+    for spoilt in (f"{text}\n", f"x\n{text}", text.replace(written.address, written.address.lower())):
+        with pytest.raises(Invalid):
+            parse_message(spoilt)

@@ -5,7 +5,6 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Annotated, cast
 
-import trio
 from fastapi import APIRouter, Request
 from pydantic import Field, StringConstraints
 
@@ -35,9 +34,18 @@ def signed_in(request: Request) -> SignedIn:
 
 
 async def _require_user(request: Request) -> None:
-    request.state.user = await services_of(request).one(_user_lookups).submit(digest(bearer_token(request)))
+    services = services_of(request)
+    request.state.user = await services.one(_user_lookups).submit(digest(bearer_token(request)))
     if request.state.user is None:
         raise Unauthenticated("unauthenticated", "this call needs a user's token that has not expired; sign in")
+    # By user and not by token, since signing in again costs nothing.
+    calls = services.one(_user_visits).count(signed_in(request).address, services.db.clock().timestamp())
+    if (settings := services.config.signin) and calls > settings.user_requests_per_minute:
+        raise TooMany("too_many_requests", f"a user may make {settings.user_requests_per_minute} calls a minute")
+
+
+def _user_visits(_services: Services) -> Visits:
+    return Visits(60)
 
 
 def _user_lookups(services: Services) -> SharedCommit[bytes, SignedIn | None]:
@@ -81,7 +89,7 @@ async def get_nonce(request: Request, services: Use) -> Json:
 async def sign_in(body: SigninRequest, request: Request, services: Use) -> Json:
     """Exchange a signed message for a token that reaches that one user's withdrawals."""
     settings = _admit(request, services)
-    message = await trio.to_thread.run_sync(signin.parse_message, body.message, limiter=services.one(_one_parser))
+    message = signin.parse_message(body.message)
     now = services.db.clock()
     signin.check_message(message, settings.domain, now)
     signature = bytes.fromhex(body.signature.removeprefix("0x"))
@@ -98,11 +106,6 @@ async def sign_out(request: Request, services: Use) -> Json:
     """End the token that makes this call."""
     await services.db.write(tokens.revoke_token, digest(bearer_token(request)))
     return Json({"status": "signed_out"})
-
-
-def _one_parser(_services: Services) -> trio.CapacityLimiter:
-    # More threads would parse no faster, and would take more of the interpreter from the payouts.
-    return trio.CapacityLimiter(1)
 
 
 def _visits(_services: Services) -> Visits:

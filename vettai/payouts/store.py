@@ -1,7 +1,7 @@
 """Reading payouts, and the one function that changes them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import get_args
 
 import orjson
@@ -16,6 +16,9 @@ COLUMNS = ", ".join(Payout._fields)
 
 Change = tuple[Payout, Payout]
 """A payout as it was read, and as it is to be."""
+
+followers: dict[str, Callable[[Tx, Sequence[Change]], Awaitable[None]]] = {}
+"""By kind of payout, what a feature adds to the transaction that changes a status. It may only read and emit."""
 
 _FIRST_CHANGEABLE = Payout._fields.index("status")
 _CHANGE = """
@@ -109,6 +112,9 @@ async def change(
         announce(tx, new, what)
         level = "warning" if new.needs_review or new.status == "failed" else "info"
         tx.log(level, f"payout.{what}", payout=new.id, hash=new.tx_hash, reason=new.reason)
+    for kind, follow in followers.items():
+        if followed := [(old, new) for old, new in changes if new.kind == kind and new.status != old.status]:
+            await follow(tx, followed)
 
 
 def announce(tx: Tx, payout: Payout, what: str) -> None:

@@ -112,9 +112,9 @@ def _allow_withdrawals(stage: Stage, port: int) -> None:
     ]
     stage.config |= {
         # Every client of a sandbox has the same address.
-        "signin": {"domain": f"127.0.0.1:{port}", "requests_per_minute": 6000},
+        "signin": {"domain": f"127.0.0.1:{port}", "requests_per_minute": 6000, "user_requests_per_minute": 10**6},
         "prices": {"USDC": {"usd": "1"}, "ETH": {"usd": "2000"}},
-        "withdrawals": {"routes": routes},
+        "withdrawals": {"routes": routes, "user_daily_count": 10**6, "user_daily_usd": "1000000000"},
     }
 
 

@@ -21,6 +21,7 @@ class SigninSettings(Section):
     nonce_seconds: _Lifetime = 300
     token_seconds: _Lifetime = 3600
     requests_per_minute: Count = 60
+    user_requests_per_minute: Count = 600
     client_ip_header: str | None = None
 
 
@@ -52,6 +53,11 @@ class WithdrawalSettings(Section):
     paused: bool = False
     min_usd: str = "1"
     max_usd: str = "10000"
+    user_daily_count: Count = 10
+    user_daily_usd: str | None = None
+    """Left out, it is `max_usd`."""
+    user_outflow_percent: int = Field(25, gt=0, le=100)
+    unsigned_seconds: _Lifetime = 900
     overdue_seconds: _Lifetime = 3600
     cache_seconds: float = Field(1, ge=0, le=60)
     price_poll_seconds: Seconds = 15
@@ -97,6 +103,13 @@ class WithdrawalsConfig(Catalog):
         least = amount_setting("withdrawals.min_usd", self.withdrawals.min_usd, USD_DECIMALS)
         return least, amount_setting("withdrawals.max_usd", self.withdrawals.max_usd, USD_DECIMALS)
 
+    @cached_property
+    def user_daily_usd(self) -> int:
+        text = self.withdrawals.user_daily_usd
+        return amount_setting(
+            "withdrawals.user_daily_usd", self.withdrawals.max_usd if text is None else text, USD_DECIMALS
+        )
+
     def evm_network(self, name: str, key: str) -> EvmNetwork:
         if not isinstance(network := pick(self.networks, name, key), EvmNetwork):
             raise Refusal.mismatch(key, "an EVM network", name)
@@ -125,6 +138,9 @@ class WithdrawalsConfig(Catalog):
         least, most = self.withdrawal_usd_range
         if most < least:
             raise Refusal.mismatch("withdrawals.max_usd", "at least min_usd", repr(self.withdrawals.max_usd))
+        if self.user_daily_usd < most:
+            found = repr(self.withdrawals.user_daily_usd)
+            raise Refusal.mismatch("withdrawals.user_daily_usd", "at least max_usd", found)
         for symbol, price in self.prices.items():
             self._check_price(symbol, price)
         for route in self.routes.values():

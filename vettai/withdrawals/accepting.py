@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import trio
 
+from vettai.chains.evm.bridge_abi import Terms
 from vettai.chains.rpc import Node, NodeUnavailable
 from vettai.config import Config
 from vettai.db import Database, DatabaseUnavailable, SharedCommit, Tx
@@ -18,11 +19,11 @@ from vettai.payouts.intake import parse_recipient
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.payouts.wallets import wallet_states
 from vettai.settings.withdrawals import Route
-from vettai.withdrawals import model, store
+from vettai.withdrawals import limits, model, store
 from vettai.withdrawals.model import Withdrawal
 from vettai.withdrawals.prices import fresh_prices
 from vettai.withdrawals.reach import Reach, unreachable
-from vettai.withdrawals.signin import SignedIn, verifies_on
+from vettai.withdrawals.signin import SignedIn, is_anothers_on, verifies_on
 from vettai.withdrawals.store import NewWithdrawal
 
 # The house's own waiting payouts are left out: one that it cannot afford must not stop users from withdrawing.
@@ -31,6 +32,13 @@ _PROMISED = """
     WHERE status IN ('held', 'queued', 'sending') AND (status = 'sending' OR reserve IS NOT NULL)
     GROUP BY wallet, asset
 """
+# A user's day spans assets and a bridge's room spans users, so no balance's lock covers them. Processes take turns.
+_TAKE_TURN = "SELECT pg_advisory_xact_lock(8789, hashtext('withdrawals'))"
+
+
+class Checked(NamedTuple):
+    request: NewWithdrawal
+    bridge: Terms | None
 
 
 class Accepted(NamedTuple):
@@ -52,6 +60,10 @@ def find_route(config: Config, symbol: str, chain_id: int) -> Route:
     return config.routes[symbol, chain_id]
 
 
+def paused(symbol: str) -> Unavailable:
+    return Unavailable("withdrawals_paused", f"withdrawals of {symbol} are paused; try again later")
+
+
 class Desk:
     def __init__(self, config: Config, db: Database, nodes: Mapping[str, Node]) -> None:
         self._config = config
@@ -59,14 +71,14 @@ class Desk:
         self._nodes = nodes
         self._reach = Reach(nodes, config.withdrawals.cache_seconds)
         self._conditions = SharedCommit[None, Conditions](self._read_conditions)
-        self._intake = SharedCommit[NewWithdrawal, Accepted](lambda batch: db.write(_take, config, batch))
+        self._unmined = SharedCommit[None, Counter[tuple[str, int]]](self._read_unmined)
+        self._intake = SharedCommit[Checked, Accepted](lambda batch: db.write(_take, config, batch))
 
     async def accept(self, user: SignedIn, key: str, symbol: str, amount: str, chain_id: int) -> Accepted:
         route = find_route(self._config, symbol, chain_id)
         request = self._request(user, key, route, parse_amount(amount, route.decimals))
         try:
-            await self._check(user, route, request.payout.amount)
-            return await self._intake.submit(request)
+            return await self._intake.submit(await self._check(user, route, request))
         except DatabaseUnavailable:
             raise
         except (Conflict, Unavailable):
@@ -78,11 +90,13 @@ class Desk:
     async def describe_routes(self) -> list[dict[str, Any]]:
         """A route that cannot be read says so, and hides no other."""
         conditions, routes = await self._conditions.submit(None), self._config.routes
+        unmined = await self._unmined.submit(None)
         views = {key: {"asset": r.asset, "chainId": r.chain_id, "bridged": bool(r.bridge)} for key, r in routes.items()}
 
         async def describe(route: Route, shown: dict[str, Any]) -> None:
             try:
-                least, most = (format_amount(n, route.decimals) for n in await self._allowed(route, conditions))
+                allowed = await self._allowed(route, conditions, unmined[route.asset, route.chain_id])
+                least, most = (format_amount(units, route.decimals) for units in allowed)
                 shown |= {"available": True, "reason": None, "minAmount": least, "maxAmount": most}
             except Problem as problem:
                 shown |= {"available": False, "reason": problem.code, "minAmount": None, "maxAmount": None}
@@ -101,33 +115,36 @@ class Desk:
         payout = NewPayout(payout_id, *terms, "withdrawal", user_account(owner), "own", owner, route.bridge)
         return NewWithdrawal(payout, route.chain_id)
 
-    async def _check(self, user: SignedIn, route: Route, amount: int) -> None:
-        conditions = await self._conditions.submit(None)
+    async def _check(self, user: SignedIn, route: Route, request: NewWithdrawal) -> Checked:
+        conditions, amount = await self._conditions.submit(None), request.payout.amount
         _require_open(route, conditions)
         model.check_value(amount, route.decimals, conditions.prices.get(route.asset), self._config.withdrawal_usd_range)
-        await self._bridge_room(route, amount)
+        limits.outflow_room(self._config, route.asset, amount)
+        if terms := await self._reach.terms(route):
+            limits.bridge_room(self._config, route.asset, terms, 0, amount)
+        await self._check_owner(user, route)
+        return Checked(request._replace(usd=amount * conditions.prices[route.asset] // 10**route.decimals), terms)
+
+    async def _check_owner(self, user: SignedIn, route: Route) -> None:
         try:
-            verified = await verifies_on(self._nodes[route.network], user)
+            if not await verifies_on(self._nodes[route.network], user):
+                raise Conflict("wallet_not_on_chain", f"the signed-in contract is not yours on chain {route.chain_id}")
+            if route.bridge and await is_anothers_on(self._nodes[route.wallet.settings.network], user):
+                raise Conflict("wallet_not_on_chain", "the signed-in contract is not yours on the treasury's chain")
         except NodeUnavailable:
             raise unreachable(route) from None
-        if not verified:
-            raise Conflict("wallet_not_on_chain", f"the signed-in contract is not yours on chain {route.chain_id}")
 
-    async def _allowed(self, route: Route, conditions: Conditions) -> tuple[int, int]:
+    async def _allowed(self, route: Route, conditions: Conditions, unmined: int) -> tuple[int, int]:
         _require_open(route, conditions)
         price = conditions.prices.get(route.asset)
         least, most = model.amount_range(route.decimals, price, self._config.withdrawal_usd_range)
-        return least, min(most, await self._bridge_room(route, least) or most)
+        most = min(most, limits.outflow_room(self._config, route.asset, least) or most)
+        if terms := await self._reach.terms(route):
+            most = min(most, limits.bridge_room(self._config, route.asset, terms, unmined, least))
+        return least, most
 
-    async def _bridge_room(self, route: Route, amount: int) -> int | None:
-        """The most that the route's bridge takes, if it has one. Raises unless that covers `amount`."""
-        if (terms := await self._reach.terms(route)) is None:
-            return None
-        for name, room in (("limit", terms.limit), ("liquidity", terms.liquidity)):
-            if amount > room:
-                most = f"{format_amount(room, route.decimals)} {route.asset}"
-                raise Conflict(f"bridge_{name}", f"the bridge's {name} allows only {most} just now")
-        return min(terms.limit, terms.liquidity)
+    async def _read_unmined(self, askers: list[None]) -> list[Counter[tuple[str, int]]]:
+        return [await self._db.read(limits.unmined)] * len(askers)
 
     async def _read_conditions(self, askers: list[None]) -> list[Conditions]:
         async def read(tx: Tx) -> Conditions:
@@ -140,13 +157,16 @@ class Desk:
 
 def _require_open(route: Route, conditions: Conditions) -> None:
     if route.paused or route.wallet.name in conditions.closed_wallets:
-        raise Unavailable("withdrawals_paused", f"withdrawals of {route.asset} are paused; try again later")
+        raise paused(route.asset)
 
 
-async def _take(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> list[Accepted | Problem]:
+async def _take(tx: Tx, config: Config, batch: Sequence[Checked]) -> list[Accepted | Problem]:
     """All on one connection, so that no number of requests can wait on each other for the pool."""
+    await tx.execute(_TAKE_TURN)
+    requests = [each.request for each in batch]
     stored = await store.find(tx, [request.payout.id for request in requests])
-    funds = await _uncommitted_funds(tx, config)
+    funds, unmined = await _uncommitted_funds(tx, config), await limits.unmined(tx)
+    day = await limits.Day.read(tx, {request.payout.user_id for request in requests})
     reserved: dict[str, NewWithdrawal] = {}
     refusals: dict[int, Problem] = {}
     # Postings lock balances in this order too.
@@ -154,13 +174,21 @@ async def _take(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> li
         payout = request.payout
         if payout.id in stored or payout.id in reserved:
             continue
-        if payout.amount > funds[payout.wallet, payout.asset]:
-            refusals[index] = Conflict("treasury_short", f"the treasury cannot pay this much {payout.asset} just now")
-        elif not await take_reserve(tx, Reserve(payout.debit, payout.asset, payout.amount)):
-            refusals[index] = Conflict("insufficient_funds", "the free balance does not cover this amount")
-        else:
-            funds[payout.wallet, payout.asset] -= payout.amount
-            reserved[payout.id] = request
+        try:
+            if terms := batch[index].bridge:
+                limits.bridge_room(config, payout.asset, terms, unmined[payout.asset, request.chain_id], payout.amount)
+            day.check(config, request)
+            if payout.amount > funds[payout.wallet, payout.asset]:
+                raise Conflict("treasury_short", f"the treasury cannot pay this much {payout.asset} just now")
+            if not await take_reserve(tx, Reserve(payout.debit, payout.asset, payout.amount)):
+                raise Conflict("insufficient_funds", "the free balance does not cover this amount")
+        except Conflict as refusal:
+            refusals[index] = refusal
+            continue
+        funds[payout.wallet, payout.asset] -= payout.amount
+        unmined[payout.asset, request.chain_id] += payout.amount
+        day.add(payout.user_id, payout.asset, 1, request.usd, payout.amount)
+        reserved[payout.id] = request
     if reserved:
         stored |= zip(reserved, await store.create(tx, config, list(reserved.values())), strict=True)
     return [

@@ -1,5 +1,6 @@
 """A conversion reserves part of a user's balance, and spends that same reserve by an internal withdrawal."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -15,8 +16,8 @@ from vettai.payouts import store as payouts
 from vettai.payouts.intake import parse_recipient, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.settings.chains import EvmNetwork, Wallet
-from vettai.withdrawals import model, store
-from vettai.withdrawals.accepting import find_route
+from vettai.withdrawals import limits, model, store
+from vettai.withdrawals.accepting import find_route, paused
 from vettai.withdrawals.model import Withdrawal
 
 Ending = Literal["completed", "cancelled"]
@@ -104,6 +105,9 @@ async def send(tx: Tx, config: Config, name: str, to: str, chain_id: int | None)
         request.require_same(conversion.withdrawal)
         return conversion, False
     _require(conversion, "reserved", "sent")
+    if config.withdrawals.paused or ((listed := config.routes.get((symbol, chain_id))) and listed.paused):
+        raise paused(symbol)
+    limits.outflow_room(config, symbol, conversion.amount)
     [withdrawal] = await store.create(tx, config, [request])
     return _announce(tx, conversion._replace(withdrawal=withdrawal)), True
 
@@ -113,7 +117,8 @@ async def complete(tx: Tx, name: str) -> Conversion:
     if conversion.ending == "completed":
         return conversion
     _require(conversion, "sent", "completed")
-    return await _end(tx, conversion, "completed")
+    await _end(tx, name, "completed")
+    return _announce(tx, await get(tx, name))
 
 
 async def cancel(tx: Tx, name: str, by: Authority) -> Conversion:
@@ -121,13 +126,21 @@ async def cancel(tx: Tx, name: str, by: Authority) -> Conversion:
     conversion = await get(tx, name, lock=True)
     if conversion.ending == "cancelled":
         return conversion
+    # Ended first, so that cancelling its payout is not announced as its failure. A refusal undoes this.
+    if conversion.ending is None:
+        await _end(tx, name, "cancelled")
     if conversion.withdrawal and (payout := await payouts.get(tx, conversion.withdrawal.payout.id, lock=True)):
         if payout.status in ("held", "queued"):
             payout = await operations.cancel(tx, payout.id, by)
         if payout.status not in ("failed", "cancelled"):
             raise Conflict("already_sent", "the conversion's withdrawal may have left, so it cannot be cancelled")
     await free_reserves(tx, [conversion.reserve])
-    return await _end(tx, await get(tx, name), "cancelled")
+    return _announce(tx, await get(tx, name))
+
+
+async def announce_open(tx: Tx, names: Sequence[str]) -> None:
+    for conversion in await _select(tx, "WHERE id = ANY($1) AND ending IS NULL ORDER BY seq", names):
+        _announce(tx, conversion)
 
 
 def _home(config: Config, symbol: str) -> tuple[Wallet, int]:
@@ -142,9 +155,8 @@ def _require(conversion: Conversion, status: Status, goal: str) -> None:
         raise Conflict("wrong_status", f"a conversion that is {conversion.status} cannot be {goal}")
 
 
-async def _end(tx: Tx, conversion: Conversion, ending: Ending) -> Conversion:
-    await tx.execute("UPDATE conversions SET ending = $2 WHERE id = $1", conversion.id, ending)
-    return _announce(tx, conversion._replace(ending=ending))
+async def _end(tx: Tx, name: str, ending: Ending) -> None:
+    await tx.execute("UPDATE conversions SET ending = $2 WHERE id = $1", name, ending)
 
 
 def _announce(tx: Tx, conversion: Conversion) -> Conversion:

@@ -1,4 +1,4 @@
-"""Deliveries that need a person, and how one is closed by hand."""
+"""Withdrawals that need a person, and how a delivery is closed by hand."""
 
 from typing import cast
 
@@ -13,10 +13,25 @@ from vettai.withdrawals.model import Withdrawal
 
 _OPEN = "WHERE (w.watched OR w.anomaly IS NOT NULL) AND p.status = 'paid'"
 _ALERTS_PER_KIND_MAX = 50
+_UNSIGNED = """
+    SELECT DISTINCT ON (asset, chain_id) asset, chain_id, id, coalesce(reason, 'it has not been tried')
+    FROM payouts JOIN withdrawals ON payout = seq
+    WHERE kind = 'withdrawal' AND status IN ('held', 'queued') AND created_at < now() - make_interval(secs => $1)
+    ORDER BY asset, chain_id, seq
+"""
 
 
 async def open_deliveries(tx: Tx, after_seq: int, limit: int) -> list[Withdrawal]:
     return await store.select(tx, f"{_OPEN} AND w.payout > $1 ORDER BY w.payout LIMIT $2", after_seq, limit)
+
+
+async def alert_unsigned(tx: Tx, seconds: float) -> None:
+    """One alert for each route, which names its oldest."""
+    messages = {
+        f"{asset}/{chain_id}": f"{name} is unsigned after more than {seconds:g} s: {reason}"
+        for asset, chain_id, name, reason in await tx.fetch(_UNSIGNED, seconds)
+    }
+    await replace_alerts(tx, "withdrawal_unsigned", messages)
 
 
 async def refresh_alerts(tx: Tx, overdue_seconds: float) -> None:

@@ -1,5 +1,6 @@
 """Checks an EIP-4361 message and its signature."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
@@ -7,9 +8,9 @@ from typing import NamedTuple
 import coincurve
 from eth_hash.auto import keccak
 
-from vettai.addresses import evm_address, parse_address
+from vettai.addresses import evm_address
 from vettai.chains.evm import abi, reads
-from vettai.chains.rpc import Node, NodeUnavailable, RpcError, reads_answers
+from vettai.chains.rpc import Node, NodeUnavailable, RpcError, reads_answers, result
 from vettai.config import Config
 from vettai.errors import Invalid, Unauthenticated
 from vettai.settings.chains import EvmNetwork
@@ -17,6 +18,20 @@ from vettai.settings.chains import EvmNetwork
 _IS_VALID = "isValidSignature(bytes32,bytes)"
 # The whole word is compared, since a contract that echoes its input also begins with the selector.
 _VALID = int.from_bytes(abi.selector(_IS_VALID).ljust(32, b"\0"))
+
+# Strangers choose this text, and siwe's parsers take a large part of a second over a long URI. Here no field can
+# cross a line or be matched in two ways, so the cost follows the length. URIs are signed, but mean nothing to us.
+_SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*"
+_URI = rf"{_SCHEME}:[!-~]*"
+_TIME = r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(?:\.\d+)?(?:[Zz]|[+-]\d\d:\d\d)"
+_MESSAGE = re.compile(
+    rf"(?:{_SCHEME}://)?(?P<domain>[\w.~%:@\[\]-]+) wants you to sign in with your Ethereum account:\n"
+    r"(?P<address>0x[0-9A-Fa-f]{40})\n\n(?:[ -~]*\n)?\n"
+    rf"URI: {_URI}\nVersion: 1\nChain ID: (?P<chain_id>\d+)\nNonce: (?P<nonce>[A-Za-z0-9]{{8,}})\nIssued At: {_TIME}"
+    rf"(?:\nExpiration Time: (?P<end>{_TIME}))?(?:\nNot Before: (?P<start>{_TIME}))?"
+    rf"(?:\nRequest ID: [!-~]*)?(?:\nResources:(?:\n- {_URI})*)?",
+    re.ASCII,
+)
 
 
 class Message(NamedTuple):
@@ -36,18 +51,17 @@ class SignedIn(NamedTuple):
 
 
 def parse_message(text: str) -> Message:
-    """Call it in a thread: the first call imports web3, and the grammar is slow over a long line."""
-    from siwe import SiweMessage
-
+    malformed = Invalid("invalid_message", "the message is not in the form of EIP-4361")
+    if (fields := _MESSAGE.fullmatch(text)) is None:
+        raise malformed
     try:
-        parsed, raw = SiweMessage.from_message(text), text.encode()
-        times = (parsed.not_before, parsed.expiration_time)
-        start, end = (datetime.fromisoformat(time) if time else None for time in times)
+        start, end = (datetime.fromisoformat(time.upper()) if time else None for time in fields.group("start", "end"))
     except ValueError:
-        raise Invalid("invalid_message", "the message is not in the form of EIP-4361") from None
-    digest = keccak(b"\x19Ethereum Signed Message:\n%d%b" % (len(raw), raw))
-    address = parse_address("evm", parsed.address)
-    return Message(parsed.domain, address, parsed.chain_id, parsed.nonce, start, end, digest)
+        raise malformed from None
+    if (address := evm_address(bytes.fromhex(fields["address"][2:]))) != fields["address"]:
+        raise Invalid("invalid_message", f"EIP-4361 wants the address with its checksum: {address}")
+    digest = keccak(b"\x19Ethereum Signed Message:\n%d%b" % (len(text), text.encode()))
+    return Message(fields["domain"], address, int(fields["chain_id"]), fields["nonce"], start, end, digest)
 
 
 def check_message(message: Message, domain: str, now: datetime) -> None:
@@ -60,13 +74,15 @@ def check_message(message: Message, domain: str, now: datetime) -> None:
 
 
 async def check_signature(config: Config, nodes: Mapping[str, Node], message: Message, signature: bytes) -> SignedIn:
-    """A key's signature needs no node. A contract's is put to the chain that the message names."""
+    """A key's signature needs no node. A contract's is put to the chain that the message names, and to ours."""
     if _signer(message.digest, signature) == message.address:
         return SignedIn(message.address, None)
     contract = SignedIn(message.address, abi.encode(_IS_VALID, message.digest, signature))
     names = {each.chain_id: name for name, each in config.networks.items() if isinstance(each, EvmNetwork)}
     if message.chain_id in names and await verifies_on(nodes[names[message.chain_id]], contract):
-        return contract
+        homes = {route.wallet.settings.network for route in config.routes.values()} - {names[message.chain_id]}
+        if not any([await is_anothers_on(nodes[name], contract) for name in homes]):
+            return contract
     raise Unauthenticated("wrong_signature", f"the message was not signed by {message.address}")
 
 
@@ -81,6 +97,14 @@ async def verifies_on(node: Node, user: SignedIn) -> bool:
     if reads.execution_failed(answer):
         return False
     raise NodeUnavailable(f"isValidSignature: {answer}")
+
+
+@reads_answers
+async def is_anothers_on(node: Node, user: SignedIn) -> bool:
+    """Whether a contract at the user's address refuses their signature. On our chain, the balance is that one's."""
+    if user.contract_check is None or not abi.unhex(await result(node, "eth_getCode", user.address, "latest")):
+        return False
+    return not await verifies_on(node, user)
 
 
 def _signer(digest: bytes, signature: bytes) -> str | None:

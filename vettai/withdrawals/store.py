@@ -6,6 +6,7 @@ from typing import NamedTuple
 from vettai.config import Config
 from vettai.db import Tx, columns
 from vettai.errors import Conflict
+from vettai.payouts.admission.allowances import today
 from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout, Payout
 from vettai.payouts.store import Stale
@@ -17,8 +18,8 @@ _SELECT = f"""
     FROM withdrawals w JOIN payouts p ON p.seq = w.payout
 """
 _INSERT = """
-    INSERT INTO withdrawals (payout, user_id, chain_id, conversion_id, watched)
-    SELECT * FROM unnest($1::bigint[], $2::text[], $3::bigint[], $4::text[], $5::boolean[])
+    INSERT INTO withdrawals (payout, user_id, chain_id, conversion_id, watched, usd, day)
+    SELECT *, $7 FROM unnest($1::bigint[], $2::text[], $3::bigint[], $4::text[], $5::boolean[], $6::numeric[])
 """
 _CHANGE = f"""
     UPDATE withdrawals w SET {", ".join(f"{name} = c.{name}" for name in Delivery._fields)}
@@ -37,6 +38,7 @@ class NewWithdrawal(NamedTuple):
     payout: NewPayout
     chain_id: int
     conversion_id: str | None = None
+    usd: int = 0
 
     def require_same(self, stored: Withdrawal) -> Withdrawal:
         asked = (self.payout.asset, self.payout.amount, self.payout.recipient, self.chain_id)
@@ -77,9 +79,9 @@ async def create(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> l
         for request, (payout, _) in zip(requests, taken, strict=True)
     ]
     rows = [(w.payout.seq, w.payout.user_id, w.chain_id, w.conversion_id, w.delivery.watched) for w in made]
-    await tx.execute(_INSERT, *columns(rows, 5))
+    await tx.execute(_INSERT, *columns(rows, 5), [request.usd for request in requests], today(tx))
     for withdrawal in made:
-        _announce(tx, withdrawal)
+        announce(tx, withdrawal)
     return made
 
 
@@ -91,7 +93,7 @@ async def change(tx: Tx, changes: Sequence[Change]) -> None:
     for old, delivery in changes:
         new = old._replace(delivery=delivery)
         if new.delivered != old.delivered:
-            _announce(tx, new)
+            announce(tx, new)
             level = "info" if new.status == "delivered" else "error"
             amounts = {"delivered": str(new.delivered), "expected": str(new.payout.amount)}
             tx.log(level, f"withdrawal.{new.status}", payout=new.payout.id, hash=delivery.arrival_hash, **amounts)
@@ -99,5 +101,5 @@ async def change(tx: Tx, changes: Sequence[Change]) -> None:
             tx.log("error", "withdrawal.anomaly", payout=new.payout.id, anomaly=delivery.anomaly)
 
 
-def _announce(tx: Tx, withdrawal: Withdrawal) -> None:
+def announce(tx: Tx, withdrawal: Withdrawal) -> None:
     tx.emit(f"withdrawal.{withdrawal.status}", f"payout:{withdrawal.payout.id}", view(withdrawal))

@@ -18,6 +18,8 @@ CREATE TABLE withdrawals (
     user_id       text COLLATE "C" NOT NULL,
     chain_id      bigint NOT NULL,
     conversion_id text COLLATE "C" UNIQUE REFERENCES conversions,
+    day           date NOT NULL,  -- the UTC day whose limits it counts against
+    usd           numeric NOT NULL,  -- its worth when it was accepted, in base units; 0 for a conversion's
     watched       boolean NOT NULL,  -- it is bridged, and more of it may yet arrive
     absent_block  bigint,  -- its message was not executed up to this block of the destination
     arrival_hash  text,
@@ -29,6 +31,8 @@ CREATE TABLE withdrawals (
     anomaly       text
 );
 CREATE INDEX withdrawals_history ON withdrawals (user_id, payout) WHERE conversion_id IS NULL;
+CREATE INDEX withdrawals_daily ON withdrawals (user_id, day) WHERE conversion_id IS NULL;
+CREATE INDEX payouts_withdrawing ON payouts (seq) WHERE kind = 'withdrawal' AND status IN ('held', 'queued', 'sending');
 CREATE INDEX withdrawals_open ON withdrawals (chain_id, payout) WHERE watched OR anomaly IS NOT NULL;
 
 CREATE TABLE prices (

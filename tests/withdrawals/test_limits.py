@@ -1,0 +1,74 @@
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import trio
+
+from tests.withdrawals.scene import BASE, HOME, Scene, alert, new_user, refusal
+from tests.world import USDC, eventually
+
+NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
+
+
+async def at_once(user, count, amount, chain_id=HOME):
+    answers = Counter()
+
+    async def ask():
+        answer = await user.ask(amount, chain_id)
+        answers[refusal(answer)] += 1
+
+    async with trio.open_nursery() as nursery:
+        for _ in range(count):
+            nursery.start_soon(ask)
+    return answers
+
+
+async def test_withdrawals_that_are_not_yet_mined_share_the_bridges_limit(world):
+    scene = Scene(world)
+    scene.bridge.limit_sending(100 * USDC)
+    async with world.serve() as api:
+        user = await new_user(api, "1000")
+        scene.home.automine(False)
+        assert await at_once(user, 8, "30", BASE) == {(202, None): 3, (409, "bridge_limit"): 5}
+        assert (await user.routes())[BASE]["maxAmount"] == "10"
+        await user.withdraw("10", BASE)
+        await user.withdraw("200", HOME)
+
+
+async def test_a_user_has_a_count_and_a_dollar_total_for_each_day(world):
+    scene, world.now = Scene(world, bridged=False), NOON
+    del scene.settings["user_daily_count"]
+    world.config["signin"]["token_seconds"] = 86_400
+    async with world.serve() as api:
+        small, large = await new_user(api), await new_user(api, "20000")
+        assert await at_once(small, 15, "1") == {(202, None): 10, (409, "daily_limit"): 5}
+        assert [(await large.ask("6000", key="k")).status_code for _ in range(2)] == [202, 200]
+        assert refusal(await large.ask("4000.000001")) == (409, "daily_limit")
+        await large.withdraw("4000")
+        world.now += timedelta(hours=12)
+        await small.withdraw("1")
+        await large.withdraw("10000")
+
+
+async def test_no_withdrawal_exceeds_the_daily_outflow_and_repeats_cannot_use_it_up(world):
+    Scene(world, bridged=False)
+    world.now, world.config["assets"]["USDC"]["daily_outflow"] = NOON, "100"
+    async with world.serve() as api:
+        user, other = await new_user(api, "500"), await new_user(api)
+        assert (await user.routes())[HOME]["maxAmount"] == "100"
+        assert refusal(await user.ask("100.000001")) == (409, "above_maximum")
+        assert await at_once(user, 10, "10") == {(202, None): 2, (409, "daily_limit"): 8}
+        await other.until(await other.withdraw("80"), "delivered")
+
+
+async def test_a_withdrawal_that_stays_unsigned_raises_an_alert_until_it_ends(world):
+    Scene(world, bridged=False).settings["unsigned_seconds"] = 0.01
+    world.config["assets"]["USDC"]["approval_above"] = "1"
+    async with world.serve() as api:
+        name = await (await new_user(api)).withdraw("5")
+        assert name in (await alert(api, "withdrawal_unsigned"))["message"]
+        await api.create(f"/v1/payouts/{name}/cancel", reason="too long")
+
+        async def ended():
+            return "withdrawal_unsigned" not in await api.alerts()
+
+        await eventually(ended)

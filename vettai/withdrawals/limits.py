@@ -1,0 +1,99 @@
+"""Limits that withdrawals share: a bridge's room, an asset's outflow, and each user's day."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from vettai.chains.evm.bridge_abi import Terms
+from vettai.config import Config
+from vettai.db import Tx
+from vettai.errors import Conflict
+from vettai.money import format_amount
+from vettai.payouts.admission.allowances import today
+from vettai.settings.withdrawals import USD_DECIMALS
+from vettai.withdrawals.store import NewWithdrawal
+
+# Once it is in a block, the bridge's own figures have it.
+_UNMINED = """
+    SELECT asset, (route ->> 'chain_id')::bigint, sum(amount) FROM payouts p
+    WHERE kind = 'withdrawal' AND status IN ('held', 'queued', 'sending') AND route IS NOT NULL
+        AND (slot IS NULL OR (SELECT block IS NULL FROM slots WHERE wallet = p.wallet AND number = p.slot))
+    GROUP BY 1, 2
+"""
+# One that failed took no money out, but may have cost the house its gas.
+_USED = """
+    SELECT w.user_id, asset, count(*), coalesce(sum(usd) FILTER (WHERE owed), 0),
+        coalesce(sum(amount) FILTER (WHERE owed), 0)
+    FROM withdrawals w, LATERAL (
+        SELECT asset, amount, status NOT IN ('failed', 'cancelled') AS owed FROM payouts WHERE seq = w.payout LIMIT 1
+    ) p
+    WHERE w.user_id = ANY($1) AND day = $2 AND conversion_id IS NULL GROUP BY 1, 2
+"""
+
+
+async def unmined(tx: Tx) -> Counter[tuple[str, int]]:
+    """By asset and destination, what has been accepted and its bridge has yet to see."""
+    return Counter({(asset, chain_id): amount for asset, chain_id, amount in await tx.fetch(_UNMINED)})
+
+
+def bridge_room(config: Config, symbol: str, terms: Terms, promised: int, amount: int) -> int:
+    """The most that a bridge takes beyond what is promised. Raises unless that covers `amount`."""
+    for name, room in (("limit", terms.limit), ("liquidity", terms.liquidity)):
+        if promised + amount > room:
+            most = _shown(config, symbol, max(room - promised, 0))
+            raise Conflict(f"bridge_{name}", f"the bridge's {name} allows only {most} just now")
+    return min(terms.limit, terms.liquidity) - promised
+
+
+def outflow_room(config: Config, symbol: str, amount: int) -> int | None:
+    """The asset's daily outflow, if it has one. Raises if `amount` is more, since it would be held for ever."""
+    most = _daily_outflow(config, symbol)
+    if most is not None and amount > most:
+        raise Conflict("above_maximum", f"a withdrawal may be at most {_shown(config, symbol, most)}")
+    return most
+
+
+@dataclass
+class Day:
+    """What users have withdrawn today."""
+
+    counts: Counter[str | None] = field(default_factory=Counter)
+    usd: Counter[str | None] = field(default_factory=Counter)
+    amounts: Counter[tuple[str | None, str]] = field(default_factory=Counter)
+    """By user and asset."""
+
+    @classmethod
+    async def read(cls, tx: Tx, users: Collection[str | None]) -> "Day":
+        day = cls()
+        for row in await tx.fetch(_USED, list(users), today(tx)):
+            day.add(*row)
+        return day
+
+    def add(self, user: str | None, symbol: str, count: int, usd: int, amount: int) -> None:
+        self.counts[user] += count
+        self.usd[user] += usd
+        self.amounts[user, symbol] += amount
+
+    def check(self, config: Config, request: NewWithdrawal) -> None:
+        user, symbol, settings = request.payout.user_id, request.payout.asset, config.withdrawals
+        if self.counts[user] >= settings.user_daily_count:
+            raise _spent(f"make {settings.user_daily_count} withdrawals")
+        if self.usd[user] + request.usd > config.user_daily_usd:
+            raise _spent(f"withdraw {format_amount(config.user_daily_usd, USD_DECIMALS)} USD")
+        # The first may be of any size. Later ones could be the same money again, deposited back to crowd others out.
+        if (outflow := _daily_outflow(config, symbol)) is not None and self.amounts[user, symbol]:
+            share = outflow * settings.user_outflow_percent // 100
+            if self.amounts[user, symbol] + request.payout.amount > share:
+                raise _spent(f"take {_shown(config, symbol, share)} in several withdrawals")
+
+
+def _spent(allowed: str) -> Conflict:
+    return Conflict("daily_limit", f"a user may {allowed} in one UTC day")
+
+
+def _daily_outflow(config: Config, symbol: str) -> int | None:
+    return config.limits[symbol].daily_outflow if symbol in config.limits else None
+
+
+def _shown(config: Config, symbol: str, amount: int) -> str:
+    return f"{format_amount(amount, config.assets[symbol].decimals)} {symbol}"
