@@ -86,7 +86,7 @@ async def find_matches(tx: Tx, payouts: Sequence[Payout]) -> list[Match]:
     for row in rows:
         waiting = candidates[row["recipient"]]
         if same := next((each for each in waiting if _may_be(row, each)), None):
-            proven = row["names"] is not None and row["amount"] == same.amount
+            proven = row["names"] == same.id and row["amount"] == same.amount
             matches.append(Match(same, row, Likeness.PROVEN if proven else Likeness.SAME))
             waiting.remove(same)
         elif not row["cleared"]:
@@ -102,7 +102,8 @@ def _may_be(transfer: Row, payout: Payout) -> bool:
     if _dismissal(transfer) in payout.lifted:
         return False
     if transfer["names"] is not None:
-        return bool(transfer["names"] == payout.id)
+        # A cancelled refund is made again under its first id, two tildes and a number.
+        return bool(transfer["names"].partition("~~")[0] == payout.id.partition("~~")[0])
     return bool(transfer["amount"] == payout.amount and transfer["asset"] in (None, payout.asset))
 
 

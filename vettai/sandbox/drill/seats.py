@@ -21,7 +21,7 @@ _ANSWER_SECONDS = 2
 
 # Forked from a process that has done the imports, so that hundreds of restarts cost little.
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([launcher.__name__, "siwe"])
+_CONTEXT.set_forkserver_preload([launcher.__name__])
 
 
 class Seat:
