@@ -11,7 +11,7 @@ import orjson
 from vettai.addresses import evm_address
 from vettai.sandbox.drill.mempool import Mempool, Pooled, Sender, read_transaction
 from vettai.sandbox.evm import EvmChain
-from vettai.sandbox.jsonrpc import Reply, RpcFault, dispatch, serve
+from vettai.sandbox.jsonrpc import DropConnection, Reply, RpcFault, dispatch, serve
 
 Json = dict[str, Any]
 
@@ -33,6 +33,7 @@ class StrictNode:
         self.chain = chain
         self.pool = Mempool()
         self.lock = threading.RLock()
+        self.stopped = threading.Event()
         self.indexing = True
         self.deceit: str | None = None
         self.unmined: dict[str, Pooled] = {}
@@ -45,6 +46,9 @@ class StrictNode:
         request = orjson.loads(body)
         calls = request if isinstance(request, list) else [request]
         with self.lock:
+            # A request that was held up can outlive the chain.
+            if self.stopped.is_set():
+                raise DropConnection
             head = max(int(self.chain.rpc("eth_blockNumber"), 16) - lag_blocks, 0) if lag_blocks else None
             asked = [_as_of(call, head) | {"id": n} for n, call in enumerate(calls) if not _is_about_pool(call)]
             answers = orjson.loads(self.chain.post(orjson.dumps(asked))) if asked else []
@@ -162,10 +166,10 @@ def strict_node(chain: EvmChain, block_seconds: float | None = None) -> Iterator
     """Take over a chain's mining. Without `block_seconds`, only `mine` makes blocks."""
     chain.rpc("evm_setAutomine", False)
     chain.rpc("evm_setIntervalMining", 0)
-    node, stop = StrictNode(chain), threading.Event()
+    node = StrictNode(chain)
 
     def produce() -> None:
-        while not stop.wait(block_seconds):
+        while not node.stopped.wait(block_seconds):
             node.mine()
 
     producer = threading.Thread(target=produce, daemon=True)
@@ -174,5 +178,6 @@ def strict_node(chain: EvmChain, block_seconds: float | None = None) -> Iterator
         with serve(node.respond) as node.url:
             yield node
     finally:
-        stop.set()
+        with node.lock:
+            node.stopped.set()
         producer.join()
