@@ -19,6 +19,7 @@ Verifier = Callable[[Node, str], Awaitable[None]]
 
 HeightReader = Callable[[Node], Awaitable[int]]
 
+_LANES = 4
 _REST_SECONDS = 5
 _LAG_POLLS = 15
 # Errors that are a healthy node's answer to the question. Another node is asked about any other.
@@ -47,6 +48,24 @@ class Endpoint:
         self._free_at = 0.0
 
     async def batch(self, calls: Sequence[Call]) -> list[Any]:
+        """Many reads go out in several lanes at once. Transactions keep their order, since a node may refuse a gap."""
+        if len(calls) <= self._batch_size or calls[0][0] == "eth_sendRawTransaction":
+            return await self._in_order(calls)
+        share = max(-(-len(calls) // _LANES), self._batch_size)
+        lanes: dict[int, list[Any]] = {}
+
+        async def lane(start: int) -> None:
+            lanes[start] = await self._in_order(calls[start : start + share])
+
+        try:
+            async with trio.open_nursery() as nursery:
+                for start in range(0, len(calls), share):
+                    nursery.start_soon(lane, start)
+        except* NodeUnavailable as errors:
+            raise errors.exceptions[0] from None
+        return [answer for start in sorted(lanes) for answer in lanes[start]]
+
+    async def _in_order(self, calls: Sequence[Call]) -> list[Any]:
         answers: list[Any] = []
         while len(answers) < len(calls):
             answers += await self._some(calls[len(answers) : len(answers) + self._batch_size])
@@ -61,7 +80,7 @@ class Endpoint:
             whole = replies.get(None)
             limited = status == 429 or any(map(_is_rate_limit, replies.values()))
             if len(calls) > 1 and not limited and (status == 413 or _BATCH_REFUSED.search(_errors(replies))):
-                self._batch_size = len(calls) // 2
+                self._batch_size = min(self._batch_size, len(calls) // 2)
                 return []
             answers |= {n: replies[n] for n in asked if n in replies and not _is_rate_limit(replies[n])}
             if len(answers) == len(calls) and status < 500 and status not in (401, 403):
