@@ -6,6 +6,7 @@ from actors import signer
 from vettai.chains.evm import reads
 from vettai.chains.nimiq import follow
 from vettai.chains.nimiq.history import NotInBlock
+from vettai.chains.nimiq.rail import NimiqRail
 from vettai.chains.rail import Fate, Outcome, Verdict
 from vettai.chains.rpc import NodeUnavailable
 from vettai.ledger.journal import Reserve, free_reserves
@@ -36,7 +37,17 @@ def _rebuild_when(is_dead):
 
 
 def timeout_read_as_unknown():
-    look_up, timed_out = follow.look_up, object()
+    """The watcher carries on when the node does not answer, and takes silence for "no such transaction"."""
+    look_up, position, timed_out, last = follow.look_up, NimiqRail.position, object(), []
+
+    async def guessed(self, *, busy):
+        try:
+            last[:] = [await position(self, busy=busy)]
+        except NodeUnavailable:
+            if not last:
+                raise
+            last[0] = last[0]._replace(head=last[0].head + 1)
+        return last[0]
 
     async def forgiving(node, hashes):
         try:
@@ -44,7 +55,7 @@ def timeout_read_as_unknown():
         except NodeUnavailable:
             return dict.fromkeys(hashes, timed_out)
 
-    follow.look_up = forgiving
+    follow.look_up, NimiqRail.position = forgiving, guessed
     _rebuild_when(lambda _slot, answer, _head: answer is timed_out)
 
 

@@ -11,7 +11,7 @@ ON_NIMIQ = {"assets": ["NIM"]}
 
 BUGS = {
     "broadcast_before_commit": ("sent_unwritten", {"assets": ["GOLD"], "kills": 12, "moments": [Moment.BROADCAST]}),
-    "timeout_read_as_unknown": ("paid_twice", ON_NIMIQ | {"faults": ["lost messages", "nimiq congestion"]}),
+    "timeout_read_as_unknown": ("paid_twice", ON_NIMIQ | {"faults": ["outage", "nimiq congestion"]}),
     "rebuild_after_15_minutes": ("paid_twice", ON_NIMIQ | {"faults": ["nimiq congestion"]}),
     "no_fencing": ("paid_twice", ON_NIMIQ | {"freezes": 1, "moments": [Moment.CLAIMED], "seconds_min": 2}),
     "paid_before_final": ("paid_without_transfer", {"assets": ["GOLD"], "faults": ["evm reorg"]}),
