@@ -55,7 +55,10 @@ def timeout_read_as_unknown():
         except NodeUnavailable:
             return dict.fromkeys(hashes, timed_out)
 
-    follow.look_up, NimiqRail.position = forgiving, guessed
+    async def unasked(_node):
+        pass
+
+    follow.look_up, follow.require_consensus, NimiqRail.position = forgiving, unasked, guessed
     _rebuild_when(lambda _slot, answer, _head: answer is timed_out)
 
 
