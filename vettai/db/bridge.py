@@ -214,6 +214,8 @@ async def _create_pool(url: str, size: int) -> Any:
         max_size=size,
         timeout=_CONNECT_SECONDS_MAX,
         statement_cache_size=0,  # Named statements break behind a transaction pooler.
+        # The pool would set a timer at each release, and trio-asyncio keeps a cancelled one until it is due.
+        max_inactive_connection_lifetime=0,
         init=_set_codecs,
         reset=_keep_session,
         server_settings={"application_name": "vettai"},
