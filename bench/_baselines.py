@@ -19,14 +19,14 @@ _VIEM = "viem@2.58.14"
 _HERE = Path(__file__).parent
 
 
-def viem(asset: str, count: int) -> float:
+def viem(asset: str, count: int, *, receipts: bool = False) -> float:
     prefix = cache_directory() / _VIEM
     if not (prefix / "node_modules" / "viem").exists():
         install = ["npm", "install", f"--prefix={prefix}", "--ignore-scripts", "--no-audit", "--no-fund", _VIEM]
         subprocess.run(install, check=True, capture_output=True)
     script = shutil.copy(_HERE / "_viem.mjs", prefix)
     with open_rig() as rig:
-        return _script(rig, ["node", script], asset, count, {})
+        return _script(rig, ["node", script], asset, count, {"receipts": receipts})
 
 
 def dbos(count: int) -> float:

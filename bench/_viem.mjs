@@ -1,10 +1,10 @@
 // The baseline with no safety: sign, send in JSON-RPC batches, and wait until the last is mined.
-// It stores nothing, simulates nothing, and reads only one receipt.
+// It stores nothing and simulates nothing. Unless asked for `receipts`, it does not learn whether the others succeeded.
 import { readFileSync } from "node:fs";
 import { createPublicClient, encodeFunctionData, erc20Abi, http } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
 
-const { url, chainId, key, token, units, recipients } = JSON.parse(readFileSync(0, "utf8"));
+const { url, chainId, key, token, units, recipients, receipts } = JSON.parse(readFileSync(0, "utf8"));
 const account = privateKeyToAccount(key);
 const client = createPublicClient({ transport: http(url, { batch: { batchSize: 100 }, timeout: 120_000 }) });
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -27,6 +27,8 @@ for (const [index, to] of recipients.entries()) {
   // Lets the batch go out while the next is signed.
   if (index % 100 === 99) await sleep(0);
 }
-const hash = (await Promise.all(sends)).at(-1);
-while (!(await client.request({ method: "eth_getTransactionReceipt", params: [hash] }))) await sleep(20);
+const hashes = await Promise.all(sends);
+const receipt = (hash) => client.request({ method: "eth_getTransactionReceipt", params: [hash] });
+while (!(await receipt(hashes.at(-1)))) await sleep(20);
+if (receipts && (await Promise.all(hashes.map(receipt))).some(({ status }) => status !== "0x1")) process.exit(1);
 console.log((performance.now() - started) / 1000);
