@@ -39,8 +39,10 @@ _STORE = """
             '0x1' || translate(md5((n % 100000)::text), 'abcdef', '012345') || '0000000' AS recipient
         FROM generate_series($1::bigint, $2::bigint) n
     ), slots AS (
-        INSERT INTO slots (wallet, number, asset, amount, coin_extra, fee_max, live, block, tx_hash, created_at)
-        SELECT 'archive', slot, 'OLD', 10000000, 0, 0, false, slot, hash, at FROM made WHERE n % 10 = 0
+        INSERT INTO slots (
+            wallet, number, payouts, asset, amount, coin_extra, fee_max, live, block, tx_hash, created_at
+        )
+        SELECT 'archive', slot, 10, 'OLD', 10000000, 0, 0, false, slot, hash, at FROM made WHERE n % 10 = 0
     ), attempts AS (
         INSERT INTO attempts (hash, wallet, slot, number, raw, noop, block, created_at)
         SELECT hash, 'archive', slot, 0, int8send(n), false, slot, at FROM made WHERE n % 10 = 0

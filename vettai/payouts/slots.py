@@ -15,13 +15,18 @@ from vettai.settings.chains import Holding, Wallet
 SignedDraft = tuple[Draft, Signed]
 
 _INSERT_SLOTS = """
-    INSERT INTO slots (wallet, number, asset, amount, coin_extra, fee_max, last_block)
-    SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::numeric[], $5::numeric[], $6::numeric[], $7::bigint[])
+    INSERT INTO slots (wallet, number, asset, amount, coin_extra, fee_max, last_block, payouts)
+    SELECT $1, * FROM unnest(
+        $2::bigint[], $3::text[], $4::numeric[], $5::numeric[], $6::numeric[], $7::bigint[], $8::int[]
+    )
 """
 _INSERT_ATTEMPTS = """
     INSERT INTO attempts (wallet, block, hash, slot, number, raw, noop)
     SELECT $1, $2, * FROM unnest($3::text[], $4::bigint[], $5::int[], $6::bytea[], $7::boolean[])
 """
+# Statistics taken while nothing was in flight say that nothing is live. Trusting them, a plain join compares
+# every slot with every attempt. The offset keeps this one a lookup for each slot.
+_SLOTS_AND_ATTEMPTS = "slots s, LATERAL (SELECT * FROM attempts WHERE wallet = s.wallet AND slot = s.number OFFSET 0) a"
 
 
 class Room(NamedTuple):
@@ -41,9 +46,10 @@ async def record_slots(tx: Tx, lease: Lease, block: int, signed: Sequence[Signed
         if paused and any(payout.kind != EVACUATION for payout in payouts):
             raise store.Stale
         amount = sum(payout.amount for payout in payouts)
-        slots.append((draft.slot, payouts[0].asset, amount, draft.coin_extra, draft.fee_max, draft.last_block))
+        costs = (amount, draft.coin_extra, draft.fee_max)
+        slots.append((draft.slot, payouts[0].asset, *costs, draft.last_block, len(payouts)))
         changes += [(payout, rules.signed(payout, draft.slot, tx_hash, draft.facts)) for payout in payouts]
-    await tx.execute(_INSERT_SLOTS, lease.wallet, *columns(slots, 6))
+    await tx.execute(_INSERT_SLOTS, lease.wallet, *columns(slots, 7))
     attempts = [(attempt.hash, draft.slot, 1, attempt.raw, False) for draft, attempt in signed]
     await tx.execute(_INSERT_ATTEMPTS, lease.wallet, block, *columns(attempts, 5))
     await store.change(tx, changes)
@@ -83,7 +89,7 @@ async def stored_bytes(tx: Tx, lease: Lease, numbers: Sequence[int] | None) -> l
     await hold_lease(tx, lease)
     query = f"""
         SELECT DISTINCT ON (s.number) a.hash, a.raw
-        FROM slots s JOIN attempts a ON (a.wallet, a.slot) = (s.wallet, s.number)
+        FROM {_SLOTS_AND_ATTEMPTS}
         WHERE s.wallet = $1 AND a.raw IS NOT NULL AND (s.live OR a.hash = s.tx_hash)
             AND {"s.live AND s.block IS NULL" if numbers is None else "s.number = ANY($2)"}
         ORDER BY s.number, a.number DESC
@@ -115,12 +121,11 @@ async def first_live_slot(tx: Tx, wallet: str) -> int | None:
 
 
 async def count_unmined(tx: Tx, wallet: str, limit: int) -> int:
-    """How many payouts, up to `limit`, were signed just now and are in no block yet."""
+    """How many payouts, in up to `limit` slots, were signed just now and are in no block yet."""
     query = """
-        SELECT count(*) FROM (
-            SELECT FROM slots s JOIN payouts p ON (p.wallet, p.slot) = (s.wallet, s.number) AND status = 'sending'
-            WHERE s.wallet = $1 AND s.live AND s.block IS NULL AND s.created_at > now() - interval '15 seconds'
-            LIMIT $2
+        SELECT coalesce(sum(payouts), 0) FROM (
+            SELECT payouts FROM slots
+            WHERE wallet = $1 AND live AND block IS NULL AND created_at > now() - interval '15 seconds' LIMIT $2
         ) recent
     """
     return int(await tx.fetchval(query, wallet, limit))
@@ -152,7 +157,7 @@ async def _live_slots(tx: Tx, wallet: str, clause: str, *args: object) -> list[S
     query = f"""
         SELECT s.number, s.last_block, s.block,
             a.hash, a.raw, a.noop, a.block, extract(epoch FROM now() - a.created_at)::float8
-        FROM slots s JOIN attempts a ON (a.wallet, a.slot) = (s.wallet, s.number)
+        FROM {_SLOTS_AND_ATTEMPTS}
         WHERE s.wallet = $1 AND s.live AND {clause} ORDER BY s.number, a.number
     """
     attempts = defaultdict(list)

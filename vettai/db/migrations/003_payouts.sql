@@ -29,6 +29,7 @@ CREATE TABLE cursors (
 CREATE TABLE slots (
     wallet     text COLLATE "C",
     number     bigint,  -- on EVM, the nonce
+    payouts    integer NOT NULL,
     asset      text NOT NULL,
     amount     numeric(78) NOT NULL,
     coin_extra numeric(78) NOT NULL,  -- coin that leaves the funds beside the amount, such as a relay fee
