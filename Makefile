@@ -11,7 +11,7 @@ demo: programs
 	$(BIN)/vettai demo
 
 test: .venv/.dev programs
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 4 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -25,7 +25,8 @@ async def run_watcher(
     life: Life,
 ) -> None:
     rail = new_rail()
-    watch, trouble, outage = Watch(db, rail, classify), Trouble(db, rail.wallet.name, "watcher"), Outage()
+    watch = Watch(db, rail, classify, lambda: signer.tell(Nudge()))
+    trouble, outage = Trouble(db, rail.wallet.name, "watcher"), Outage()
     life.ready()
     while True:
         try:
@@ -38,12 +39,11 @@ async def run_watcher(
 
 
 async def _round(watch: Watch, trouble: Trouble, signer: Mailbox[Nudge]) -> bool:
-    before = watch.position
     try:
         with suppress(Stale):
             if sighting := await watch.look():
                 await trouble.clear()
-                if sighting.resend or sighting.replace or sighting.seen or watch.position != before:
+                if sighting.resend or sighting.replace or sighting.seen:
                     signer.tell(Nudge(sighting.resend, sighting.replace))
             await watch.balance_books()
     except NodeUnavailable as error:

@@ -1,5 +1,10 @@
+from contextlib import suppress
+
+import httpx
 import orjson
 import pytest
+import trio
+import trio.testing
 
 from vettai.chains.rpc import NodeUnavailable, RpcError
 from vettai.chains.transport import Transport, http_client
@@ -58,3 +63,18 @@ async def test_a_revert_that_quotes_a_rate_limit_is_a_revert():
 async def test_an_answer_that_is_missing_or_makes_no_sense_is_unknown(answer):
     with pytest.raises(NodeUnavailable):
         await ask(lambda _: answer)
+
+
+async def test_a_lane_that_fails_as_its_caller_is_cancelled_is_still_only_an_outage():
+    class Client:
+        async def post(self, _url, content):
+            if orjson.loads(content)[0]["params"] != [0]:
+                await trio.sleep_forever()
+            await trio.testing.wait_all_tasks_blocked()
+            caller.cancel()
+            raise httpx.ConnectError("refused")
+
+    network = EvmNetwork(kind="evm", chain_id=1, rpc=["http://127.0.0.1:1"])
+    with trio.CancelScope() as caller, suppress(NodeUnavailable):
+        await Transport("chain", network, trust, Client()).batch(CALLS)
+    assert caller.cancel_called

@@ -53,16 +53,21 @@ class Endpoint:
             return await self._in_order(calls)
         share = max(-(-len(calls) // _LANES), self._batch_size)
         lanes: dict[int, list[Any]] = {}
+        failures: list[NodeUnavailable] = []
 
+        # A failure that left the nursery beside a cancellation would come out as a group, and crash the actor.
         async def lane(start: int) -> None:
-            lanes[start] = await self._in_order(calls[start : start + share])
+            try:
+                lanes[start] = await self._in_order(calls[start : start + share])
+            except NodeUnavailable as error:
+                failures.append(error)
+                nursery.cancel_scope.cancel()
 
-        try:
-            async with trio.open_nursery() as nursery:
-                for start in range(0, len(calls), share):
-                    nursery.start_soon(lane, start)
-        except* NodeUnavailable as errors:
-            raise errors.exceptions[0] from None
+        async with trio.open_nursery() as nursery:
+            for start in range(0, len(calls), share):
+                nursery.start_soon(lane, start)
+        if failures:
+            raise failures[0]
         return [answer for start in sorted(lanes) for answer in lanes[start]]
 
     async def _in_order(self, calls: Sequence[Call]) -> list[Any]:

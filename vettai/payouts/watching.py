@@ -1,6 +1,6 @@
 """The watcher's work: read the chain first and the database second, then write down what is proved."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import trio
@@ -23,14 +23,16 @@ _BOOKS_FAILURES_TO_ALERT = 5
 
 
 class Watch:
-    def __init__(self, db: Database, rail: Rail, classify: Classifier) -> None:
+    def __init__(self, db: Database, rail: Rail, classify: Classifier, on_block: Callable[[], None]) -> None:
+        """`on_block` is called as soon as the chain has moved, so that signing need not wait for settling."""
+        self._on_block = on_block
         self._db = db
         self._rail = rail
         self._wallet = rail.wallet
         self._classify = classify
         self._again_at = 0.0
         self._unmined = self._books_failures = 0
-        self.position: Position | None = None
+        self._position: Position | None = None
 
     @property
     def pause_seconds(self) -> float:
@@ -46,9 +48,11 @@ class Watch:
         if (position := await self._rail.position(busy=busy)) is None:
             return None
         network = self._wallet.network
-        if position == self.position and trio.current_time() < self._again_at:
+        if position != self._position:
+            self._on_block()
+        elif trio.current_time() < self._again_at:
             return None
-        self.position = position
+        self._position = position
         self._again_at = trio.current_time() + min(network.poll_seconds, network.resend_seconds)
         state, cursor, live = await self._db.read(self._load, position)
         cursor.require_caught_up(position.head)
@@ -65,11 +69,11 @@ class Watch:
 
     async def balance_books(self) -> None:
         """Book what came in, up to the final block of the last look."""
-        if self.position is None or not self._rail.wants_books():
+        if self._position is None or not self._rail.wants_books():
             return
-        books = await self._db.read(settling.read_books, self._wallet, self.position.final)
+        books = await self._db.read(settling.read_books, self._wallet, self._position.final)
         try:
-            movements = books and await self._rail.explain(self.position, books)
+            movements = books and await self._rail.explain(self._position, books)
         except NodeUnavailable as error:
             # The books need the state at a final block, which not every node keeps. Payouts do not.
             self._books_failures += 1
