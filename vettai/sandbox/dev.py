@@ -27,7 +27,10 @@ def run_dev(directory: Path, port: int, nimiq_block_seconds: float, webhook: str
         with service_process(config) as service, api_client(url, key) as api:
             wait_until_ready(service, api, list(stage.config["wallets"]))
             _publish(description, {"api": url, "apiKey": key, "config": str(config)} | _describe(stage) | extras)
-            print(f"The sandbox is ready at {url}, with its console; {description} has its key. Ctrl-C stops it.", file=sys.stderr)
+            print(
+                f"The sandbox is ready at {url}, with its console; {description} has its key. Ctrl-C stops it.",
+                file=sys.stderr,
+            )
             raise Refusal(f"the service stopped with status {service.wait()}")
 
 
