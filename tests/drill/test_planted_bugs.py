@@ -23,7 +23,7 @@ BUGS = {
 def test_the_drill_catches(bug, tmp_path):
     promise, focus = BUGS[bug]
     # A seed fixes the faults but not what each one meets, so a drill of a few seconds can miss.
-    for seed in range(1, 5):
+    for seed in range(1, 9):
         (directory := tmp_path / str(seed)).mkdir()
         result = run_drill(Plan(seed, **QUIET | BRIEF | focus, plant=f"tests.drill.bugs:{bug}"), directory)
         if promise in result["violations"]:

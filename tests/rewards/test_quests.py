@@ -45,10 +45,11 @@ async def test_an_open_quest_is_read_once_a_day_and_a_cancelled_one_never(world,
         await api.create("/v1/quests", id="cancelled", address=ann)
         await api.create("/v1/quests/cancelled/cancel")
         assert (await api.create("/v1/quests", id="ann", address=ann))["stake"] == "0"
-        await api.create("/v1/quests", id="bob", address=bob)
         nimiq.chain.set_stake(bob, 10 * NIM - 1)
+        await api.create("/v1/quests", id="bob", address=bob)
         world.now += timedelta(days=1)
         await until(api, "bob", status="open", stake="9.99999", checkedOn="2027-03-04")
+        await until(api, "ann", checkedOn="2027-03-04")
         nimiq.chain.set_stake(ann, 11 * NIM)
         # Only the sweep can read a quest whose registration found the node failing, so this waits for a pass.
         nimiq.chain.consensus = False
