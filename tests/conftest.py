@@ -4,9 +4,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import structlog
 
 from tests.world import World
 from vettai.sandbox.postgres import private_cluster
+
+# By default a logged exception is drawn with its locals, which holds the service's event loop for seconds.
+structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
 
 
 @pytest.fixture(scope="session")

@@ -1,1 +1,1 @@
-"""Games."""
+"""Rooms and their games: joining, playing, and the close that pays."""

@@ -1,4 +1,4 @@
-"""Settings of games."""
+"""How often games are swept, and how many members one may have."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""Settings of the shop."""
+"""How long an order stays open, and which Nimiq addresses are funders."""
 
 from typing import Self
 
