@@ -121,11 +121,12 @@ class World:
         self.config = {"database": {"url": database_url}, "networks": {}, "wallets": {}, "assets": {}}
         self.now = None
         """Set it to fix the business clock of services run by `serve()`."""
-        self._key = None
+        self._key = self._evm = None
         self._numbers = itertools.count()
 
     def evm(self, **options):
-        return EvmSide(self, **options)
+        self._evm = EvmSide(self, **options)
+        return self._evm
 
     def nimiq(self, **options):
         return NimiqSide(self, **options)
@@ -153,7 +154,7 @@ class World:
         self._key = self._key or await db.write(create_key, "tests", "admin")
         headers = {"authorization": f"Bearer {self._key}"}
         async with Api(base_url=url, headers=headers, timeout=30, trust_env=False, verify=False) as api:
-            api.db = db
+            api.db, api.evm = db, self._evm
             await api.ready(*(self.config["wallets"] if wait is True else wait or ()))
             yield api
 
@@ -183,7 +184,7 @@ class World:
 
 
 class Api(httpx.AsyncClient):
-    """An HTTP client with an admin key. It also has `db`, and either `supervisor` or `process` and `log`."""
+    """An HTTP client with an admin key. It also has `db`, `evm`, and either `supervisor` or `process` and `log`."""
 
     @cached_property
     def key(self):

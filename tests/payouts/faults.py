@@ -158,6 +158,9 @@ async def try_resume(api, name):
 
 async def resume_when_allowed(api, name):
     async def resumed():
+        # A quarantine ends only once the node shows a block mined after it began, and anvil can stand still.
+        if name == "hot":
+            api.evm.chain.mine()
         return (await try_resume(api, name)).is_success
 
     await eventually(resumed)

@@ -22,7 +22,7 @@ class History:
     def __init__(self, world, db, config, seed):
         self.world, self.db, self.config, self.random = world, db, config, random.Random(seed)
         self.recipients = [nimiq_recipient() for _ in range(5)]
-        self.submitted, self.days = {}, {}
+        self.submitted, self.days, self.reached_a_cap = {}, {}, False
 
     async def claim(self):
         pick, batch = self.random.choice, []
@@ -52,6 +52,7 @@ class History:
         """Check every cap, and return the held claims that would fit today."""
         payouts, today = await self.db.read(store.select, ""), self.world.now.date()
         assert {payout.id for payout in payouts} == self.submitted.keys()
+        self.reached_a_cap |= any(payout.status == "held" for payout in payouts)
         events = await self.db.read(lambda tx: tx.fetch("SELECT max(id), subject FROM events GROUP BY subject"))
         day_of = {subject: self.days.setdefault(last, today) for last, subject in events}
         queued = [(payout, day_of[f"payout:{payout.id}"]) for payout in payouts if payout.status == "queued"]
@@ -90,4 +91,4 @@ async def test_no_order_of_claims_and_releases_overruns_a_cap_or_loses_a_claim(w
                 world.now += timedelta(days=1)
                 await history.release()
                 assert await history.audit() == []
-        assert await db.read(store.select, "WHERE status = 'held'"), "the history never reached a cap"
+        assert history.reached_a_cap, "the history never reached a cap"
