@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from actors.life import Life
+from actors.context import ActorContext
 from actors.mailbox import Mailbox, NoReply, Request, ask
 from vettai.db import Database
 from vettai.errors import Unavailable
@@ -12,15 +12,15 @@ from vettai.logs import log
 ArbiterMailbox = Mailbox[Request[Close, None]]
 
 
-async def run_arbiter(db: Database, mailbox: ArbiterMailbox, life: Life) -> None:
-    life.ready()
+async def run_arbiter(db: Database, mailbox: ArbiterMailbox, context: ActorContext) -> None:
+    context.ready()
     while True:
-        life.progress()
+        context.progress()
         with ExitStack() as replies:
             requests = [replies.enter_context(request) for request in await mailbox.take(5)]
             for only_due in (False, True):
                 await _close(db, [each for each in requests if each.question.only_due == only_due], only_due)
-                life.beat()
+                context.beat()
 
 
 async def _close(db: Database, requests: list[Request[Close, None]], only_due: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Never
 
 import trio
 
-from actors.life import Life, Outage
+from actors.context import ActorContext, Outage
 from actors.mailbox import Mailbox
 from vettai.db import Database, DatabaseUnavailable
 from vettai.settings.webhooks import Endpoint
@@ -17,23 +17,23 @@ _POLL_SECONDS = 1
 
 
 async def run_courier(
-    db: Database, endpoints: Mapping[str, Endpoint], mailboxes: Mapping[str, Mailbox[Never]], life: Life
+    db: Database, endpoints: Mapping[str, Endpoint], mailboxes: Mapping[str, Mailbox[Never]], context: ActorContext
 ) -> None:
     senders = {name: Sender(name, endpoint) for name, endpoint in endpoints.items()}
     outage = Outage()
-    while not life.is_ready.is_set():
+    while not context.is_ready.is_set():
         try:
             await db.write(enrol, list(endpoints))
-            life.ready()
+            context.ready()
         except DatabaseUnavailable as error:
             await outage.wait(error)
     async with trio.open_nursery() as nursery:
         for name, endpoint in endpoints.items():
-            nursery.start_soon(_serve, db, name, endpoint, senders[name], mailboxes[name], life)
+            nursery.start_soon(_serve, db, name, endpoint, senders[name], mailboxes[name], context)
 
 
 async def _serve(
-    db: Database, name: str, endpoint: Endpoint, sender: Sender, mailbox: Mailbox[Never], life: Life
+    db: Database, name: str, endpoint: Endpoint, sender: Sender, mailbox: Mailbox[Never], context: ActorContext
 ) -> None:
     outage = Outage()
     async with aclosing(sender):
@@ -44,7 +44,7 @@ async def _serve(
                 else:
                     await mailbox.take(min(_POLL_SECONDS, endpoint.retry_seconds))
                 outage.end()
-                life.progress()
+                context.progress()
             except DatabaseUnavailable as error:
                 await outage.wait(error)
 

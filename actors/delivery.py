@@ -4,24 +4,23 @@ from contextlib import suppress
 
 import trio
 
-from actors.life import Life, Outage
+from actors.context import ActorContext, Outage
+from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.rpc import Node
 from vettai.db import Database
-from vettai.errors import Unavailable
-from vettai.payouts.store import Stale
-from vettai.settings.chains import EvmNetwork
-from vettai.withdrawals.delivery import DeliveryWatch
+from vettai.errors import Stale, Unavailable
+from vettai.withdrawals.delivery import DeliveryWatcher
 
 
-async def run_delivery(db: Database, network: EvmNetwork, node: Node, life: Life) -> None:
-    watch, outage = DeliveryWatch(db, network, node), Outage()
-    life.ready()
+async def run_delivery(db: Database, network: EvmNetwork, node: Node, context: ActorContext) -> None:
+    watch, outage = DeliveryWatcher(db, network, node), Outage()
+    context.ready()
     while True:
         try:
             with suppress(Stale):
-                await watch.look()
+                await watch.poll()
             outage.end()
-            life.progress()
+            context.progress()
         except Unavailable as error:
             await outage.wait(error)
         await trio.sleep(network.poll_seconds)

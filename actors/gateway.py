@@ -4,15 +4,17 @@ import logging
 import os
 import socket
 from functools import partial
-from typing import Any
+from typing import cast
 
 import hypercorn
 import hypercorn.trio
 import hypercorn.trio.run
 import trio
+from fastapi import FastAPI
 from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.typing import Framework
 
-from actors.life import Life
+from actors.context import ActorContext
 from vettai.errors import Refusal
 from vettai.settings.service import HttpSettings
 
@@ -32,7 +34,7 @@ hypercorn.trio.run.TCPServer = _Connection  # type: ignore[attr-defined]
 
 
 def open_socket(http: HttpSettings, key: str = "http.listen") -> socket.socket:
-    """The tree keeps it, so connections wait for a restarting gateway and are not refused."""
+    """Open the socket outside the gateway, so that connections wait while it restarts and are not refused."""
     host, port = http.host_and_port
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -41,7 +43,7 @@ def open_socket(http: HttpSettings, key: str = "http.listen") -> socket.socket:
         raise Refusal.mismatch(key, "a free address", f"{http.listen}: {error.strerror}") from None
 
 
-async def run_gateway(app: Any, listener: socket.socket, life: Life) -> None:
+async def run_gateway(app: FastAPI, listener: socket.socket, context: ActorContext) -> None:
     config = hypercorn.Config()
     config.bind = [f"fd://{os.dup(listener.fileno())}"]
     config.backlog = _BACKLOG
@@ -54,18 +56,20 @@ async def run_gateway(app: Any, listener: socket.socket, life: Life) -> None:
     config.read_timeout = 90
     stopping = trio.Event()
 
-    async def serve(task_status: trio.TaskStatus[Any]) -> None:
+    async def serve(task_status: trio.TaskStatus[list[str]]) -> None:
         # Requests that have begun are answered before the gateway stops.
         with trio.CancelScope(shield=True):
-            serving = partial(hypercorn.trio.serve, app, config, mode="asgi", shutdown_trigger=stopping.wait)
+            serving = partial(
+                hypercorn.trio.serve, cast(Framework, app), config, mode="asgi", shutdown_trigger=stopping.wait
+            )
             await serving(task_status=task_status)
 
     async with trio.open_nursery() as nursery:
         try:
             await nursery.start(serve)
-            life.ready()
+            context.ready()
             while True:
                 await trio.sleep(0.25)
-                life.progress()
+                context.progress()
         finally:
             stopping.set()

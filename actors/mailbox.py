@@ -6,7 +6,7 @@ from typing import Generic, Self, TypeVar
 
 import trio
 
-from actors.life import heartbeat
+from actors.context import heartbeat
 
 M = TypeVar("M")
 Q = TypeVar("Q")
@@ -18,7 +18,7 @@ class NoReply(Exception):
 
 
 class Mailbox(Generic[M]):
-    """It belongs to the tree and is never closed, so what waits in it outlives the actor that reads it."""
+    """A mailbox is never closed, so its messages outlive a crash of the actor that reads it."""
 
     def __init__(self, capacity: int = 64) -> None:
         self._sender, self._receiver = trio.open_memory_channel[M | None](capacity)
@@ -39,7 +39,7 @@ class Mailbox(Generic[M]):
         await self._sender.send(message)
 
     async def take(self, seconds: float) -> list[M]:
-        """All the messages that wait, after at most `seconds` for the first. A wake-up gives none."""
+        """Wait up to `seconds` for a message or a wake-up, then return all the messages that are there."""
         messages = []
         with trio.move_on_after(seconds):
             messages.append(await self._receiver.receive())

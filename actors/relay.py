@@ -2,14 +2,14 @@
 
 import trio
 
-from actors.life import Life
+from actors.context import ActorContext
 from vettai.db import Database
 
 
-async def run_relay(db: Database, life: Life) -> None:
+async def run_relay(db: Database, context: ActorContext) -> None:
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(db.relay_rings)
-        life.ready()
+        nursery.start_soon(db.relay_notifications)
+        context.ready()
         while True:
             await trio.sleep(0.25)
-            life.progress()
+            context.progress()

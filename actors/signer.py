@@ -1,60 +1,59 @@
 """The signer: one for each wallet across all processes. It alone holds the key."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import trio
 
-from actors.life import Life, Outage
+from actors.context import ActorContext, Outage
+from actors.health import HealthReporter
 from actors.mailbox import Mailbox
 from actors.node import BOOT_CHECK_SECONDS
-from actors.trouble import Trouble
-from vettai.chains.keys import load_key
-from vettai.chains.rail import Key, Rail
-from vettai.chains.rpc import NodeUnavailable
+from vettai.chains.families import family_of, key_request
+from vettai.chains.rpc import Nodes, NodeUnavailable
+from vettai.chains.settings import Wallet
 from vettai.db import Database, DatabaseUnavailable
-from vettai.errors import Refusal, leaves
+from vettai.errors import Refusal, Stale, leaves
 from vettai.logs import log
-from vettai.payouts.sending import Pace, Sender
-from vettai.payouts.store import Stale
-from vettai.payouts.wallets import Lease, LeaseLost, hold_lease, release_lease, take_lease
+from vettai.payouts.planning import Pace
+from vettai.payouts.sending import Outbox, ResendRequest
+from vettai.signing import KeyUnavailable
+from vettai.signing.keys import open_key
+from vettai.wallets.leases import Lease, LeaseLost, hold_lease, release_lease, take_lease
+
+SignerMailbox = Mailbox[ResendRequest]
 
 _RENEW_SECONDS = 1
 _STANDBY_SECONDS = 0.4
 
 
-@dataclass(frozen=True)
-class Nudge:
-    """From the watcher: the chain has moved, and these slots need their bytes again or a new attempt."""
-
-    resend: list[int] = field(default_factory=list)
-    replace: list[int] = field(default_factory=list)
-
-
-async def run_signer(db: Database, new_rail: Callable[[], Rail], mailbox: Mailbox[Nudge], life: Life) -> None:
-    rail, outage = new_rail(), Outage()
-    key = await trio.to_thread.run_sync(load_key, rail.wallet)
-    if life.booting:
-        with trio.move_on_after(BOOT_CHECK_SECONDS), suppress(NodeUnavailable):
-            await rail.verify()
-    life.ready()
-    while True:
-        try:
-            lease = await db.write(take_lease, rail.wallet.name, db.process_id)
-            outage.end()
-            if lease:
-                await _lead(db, rail, key, lease, mailbox, life)
-            await trio.sleep(_STANDBY_SECONDS)
-            life.progress()
-        except* LeaseLost:
-            log.warning("lease.lost")
-        except* DatabaseUnavailable as errors:
-            # The last commit may or may not have happened. A new epoch reads what is stored, and resends it.
-            await outage.wait(leaves(errors)[0])
+async def run_signer(db: Database, wallet: Wallet, nodes: Nodes, mailbox: SignerMailbox, context: ActorContext) -> None:
+    family, outage = family_of(wallet), Outage()
+    chain = family.sender(wallet, nodes)
+    async with open_key(key_request(wallet), wallet.address, family.address_of) as key:
+        if context.booting:
+            with trio.move_on_after(BOOT_CHECK_SECONDS), suppress(NodeUnavailable):
+                await chain.verify()
+        context.ready()
+        while True:
+            try:
+                lease = await db.write(take_lease, wallet.name, db.process_id)
+                outage.end()
+                if lease:
+                    await _lead(db, wallet, lease, Outbox(db, wallet, chain, key, lease), mailbox, context)
+                await trio.sleep(_STANDBY_SECONDS)
+                context.progress()
+            except* LeaseLost:
+                log.warning("lease.lost")
+            except* DatabaseUnavailable as errors:
+                # The last commit may or may not have happened. A new epoch reads what is stored, and resends it.
+                await outage.wait(leaves(errors)[0])
 
 
-async def _lead(db: Database, rail: Rail, key: Key, lease: Lease, mailbox: Mailbox[Nudge], life: Life) -> None:
+async def _lead(
+    db: Database, wallet: Wallet, lease: Lease, outbox: Outbox, mailbox: SignerMailbox, context: ActorContext
+) -> None:
+    """The lease is renewed in a task of its own, so a slow node or key does not lose it."""
+
     async def renew() -> None:
         while True:
             await trio.sleep(_RENEW_SECONDS)
@@ -63,39 +62,44 @@ async def _lead(db: Database, rail: Rail, key: Key, lease: Lease, mailbox: Mailb
     try:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(renew)
-            await _sign(Sender(db, rail, key, lease), rail, Trouble(db, lease.wallet, "signer"), mailbox, life)
+            health = HealthReporter(db, wallet.name, "signer")
+            await _send(outbox, wallet.network.poll_seconds, health, mailbox, context)
     finally:
         with trio.CancelScope(shield=True), suppress(DatabaseUnavailable):
             await db.write(release_lease, lease, seconds=2)
 
 
-async def _sign(sender: Sender, rail: Rail, trouble: Trouble, mailbox: Mailbox[Nudge], life: Life) -> None:
-    network = rail.wallet.network
+async def _send(
+    outbox: Outbox, poll_seconds: float, health: HealthReporter, mailbox: SignerMailbox, context: ActorContext
+) -> None:
+    async def went_well() -> None:
+        await health.clear()
+        context.progress()
+
+    async def after_batch() -> None:
+        await went_well()
+        outbox.request(await mailbox.take(0))
+
     pace = Pace.AGAIN
     while True:
-        nudges = await _wait(mailbox, pace, network.poll_seconds)
+        outbox.request(await _wait(mailbox, pace, poll_seconds))
         pace = Pace.AGAIN
         try:
-            await sender.check()
-            if replace := sorted({number for nudge in nudges for number in nudge.replace}):
-                await sender.replace(replace)
-            await sender.resend(sorted({number for nudge in nudges for number in nudge.resend}))
-            pace = await sender.send_next()
+            pace = await outbox.send_all(after_batch)
         except* Stale:
             pass  # Nothing was stored. The next round reads afresh.
-        except* (NodeUnavailable, Refusal) as errors:
-            await trouble.wait_out(errors.exceptions[0])
+        except* (NodeUnavailable, KeyUnavailable, Refusal) as errors:
+            await health.wait_out(leaves(errors)[0])
         else:
-            await trouble.clear()
-            life.progress()
+            await went_well()
 
 
-async def _wait(mailbox: Mailbox[Nudge], pace: Pace, seconds: float) -> list[Nudge]:
+async def _wait(mailbox: SignerMailbox, pace: Pace, seconds: float) -> list[ResendRequest]:
     if pace is Pace.AGAIN:
         return await mailbox.take(0)
     deadline = trio.current_time() + seconds
     while True:
-        nudges = await mailbox.take(max(deadline - trio.current_time(), 0))
+        requests = await mailbox.take(max(deadline - trio.current_time(), 0))
         # New payouts are no reason to ask the node again while nothing more may be in flight.
-        if nudges or pace is Pace.IDLE or trio.current_time() >= deadline:
-            return nudges
+        if requests or pace is Pace.IDLE or trio.current_time() >= deadline:
+            return requests

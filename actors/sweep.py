@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import trio
 
-from actors.life import Life
+from actors.context import ActorContext
 from vettai.errors import Unavailable
 from vettai.logs import log
 
@@ -21,24 +21,24 @@ class Job(NamedTuple):
     run: Callable[[], Awaitable[object]]
 
 
-async def run_sweep(jobs: Sequence[Job], life: Life) -> None:
+async def run_sweep(jobs: Sequence[Job], context: ActorContext) -> None:
     async with trio.open_nursery() as nursery:
         for job in jobs:
-            nursery.start_soon(_repeat, job, life)
-        life.ready()
+            nursery.start_soon(_repeat, job, context)
+        context.ready()
         while True:
             await trio.sleep(5)
-            life.beat()
+            context.beat()
 
 
-async def _repeat(job: Job, life: Life) -> None:
+async def _repeat(job: Job, context: ActorContext) -> None:
     while True:
         pause = min(job.every_seconds, _RETRY_SECONDS)
         try:
             with trio.fail_after(_JOB_SECONDS_MAX):
                 await job.run()
             pause = job.every_seconds
-            life.progress()
+            context.progress()
         except* Unavailable as errors:
             log.warning("job.waiting", job=job.name, cause=str(errors.exceptions[0]))
         except* Exception:

@@ -1,52 +1,55 @@
-"""The watcher: one for each wallet. It settles our slots, books what comes in, and nudges the signer."""
+"""The watcher: one for each wallet. It settles our slots, books what comes in, and asks the signer for resends."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Never
 
-from actors.life import Life, Outage
+from actors.context import ActorContext, Outage
+from actors.health import HealthReporter
 from actors.mailbox import Mailbox
-from actors.signer import Nudge
-from actors.trouble import Trouble
-from vettai.chains.rail import Rail
-from vettai.chains.rpc import NodeUnavailable
+from vettai.chains.families import family_of
+from vettai.chains.rpc import Nodes, NodeUnavailable
+from vettai.chains.settings import Wallet
 from vettai.db import Database, DatabaseUnavailable
+from vettai.errors import Stale
 from vettai.ledger.receipts import Classifier
-from vettai.payouts.store import Stale
-from vettai.payouts.watching import Watch
+from vettai.payouts.sending import ResendRequest
+from vettai.payouts.watching import WalletWatcher
 
 
 async def run_watcher(
     db: Database,
-    new_rail: Callable[[], Rail],
-    classify: Classifier,
+    wallet: Wallet,
+    nodes: Nodes,
+    classifiers: Sequence[Classifier],
     mailbox: Mailbox[Never],
-    signer: Mailbox[Nudge],
-    life: Life,
+    signer: Mailbox[ResendRequest],
+    context: ActorContext,
 ) -> None:
-    rail = new_rail()
-    watch = Watch(db, rail, classify, lambda: signer.tell(Nudge()))
-    trouble, outage = Trouble(db, rail.wallet.name, "watcher"), Outage()
-    life.ready()
+    chain = family_of(wallet).follower(wallet, nodes)
+    watcher = WalletWatcher(db, wallet, chain, classifiers, on_block=lambda: signer.tell(ResendRequest()))
+    health, outage = HealthReporter(db, wallet.name, "watcher"), Outage()
+    context.ready()
     while True:
         try:
-            if await _round(watch, trouble, signer):
+            if await _round(watcher, health, signer):
                 outage.end()
-                life.progress()
-                await mailbox.take(watch.pause_seconds)
+                context.progress()
+                await mailbox.take(watcher.pause_seconds)
         except DatabaseUnavailable as error:
             await outage.wait(error)
 
 
-async def _round(watch: Watch, trouble: Trouble, signer: Mailbox[Nudge]) -> bool:
+async def _round(watcher: WalletWatcher, health: HealthReporter, signer: Mailbox[ResendRequest]) -> bool:
+    """Returns False if the node failed, after waiting for it a while."""
     try:
         with suppress(Stale):
-            if sighting := await watch.look():
-                await trouble.clear()
-                if sighting.resend or sighting.replace or sighting.seen:
-                    signer.tell(Nudge(sighting.resend, sighting.replace))
-            await watch.balance_books()
+            if result := await watcher.poll():
+                await health.clear()
+                if result.resend or result.replace or result.seen:
+                    signer.tell(ResendRequest(result.resend, result.replace))
+            await watcher.scan_balance_changes()
     except NodeUnavailable as error:
-        await trouble.wait_out(error)
+        await health.wait_out(error)
         return False
     return True

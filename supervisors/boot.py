@@ -8,7 +8,8 @@ from vettai.db.migrate import migrate, take_boot_turn
 from vettai.errors import Refusal
 from vettai.ledger.assets import register_assets
 from vettai.logs import log
-from vettai.payouts.wallets import register_wallets
+from vettai.payouts.store import refuse_stranding
+from vettai.wallets.store import register_wallets
 
 
 async def prepare_database(db: Database, config: Config | None, *, wait_seconds: float = 0) -> None:
@@ -30,4 +31,5 @@ async def prepare_database(db: Database, config: Config | None, *, wait_seconds:
 async def _register(tx: Tx, config: Config) -> None:
     await take_boot_turn(tx)
     await register_wallets(tx, config)
+    await refuse_stranding(tx, config)
     await register_assets(tx, config)

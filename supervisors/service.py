@@ -12,7 +12,8 @@ import trio
 from actors.gateway import open_socket
 from supervisors.boot import prepare_database
 from supervisors.features import Role
-from supervisors.supervisor import Limits, Supervisor
+from supervisors.features.registry import PAYOUT_HOOKS
+from supervisors.supervisor import RestartPolicy, Supervisor
 from supervisors.tree import NodeActor, build_tree, wallets_to_sign_for
 from vettai.config import Config
 from vettai.db import Database, open_database
@@ -35,7 +36,7 @@ async def run_service(
     *,
     node_actors: Mapping[str, NodeActor] = {},
     clock: Clock = utc_now,
-    limits: Limits | None = None,
+    restart_policy: RestartPolicy | None = None,
     task_status: trio.TaskStatus[Running] = trio.TASK_STATUS_IGNORED,
 ) -> None:
     """Run until cancelled. `node_actors` take the place of the real ones, by network."""
@@ -43,10 +44,10 @@ async def run_service(
     async with AsyncExitStack() as stack:
         listener = None if role == "treasury" else stack.enter_context(open_socket(config.http))
         db = await stack.enter_async_context(
-            open_database(database_url, pool_size=config.database.pool_size, clock=clock)
+            open_database(database_url, pool_size=config.database.pool_size, clock=clock, hooks=PAYOUT_HOOKS)
         )
         await prepare_database(db, config, wait_seconds=_DATABASE_WAIT_SECONDS)
-        supervisor = Supervisor(limits)
+        supervisor = Supervisor(restart_policy)
         children = build_tree(config, role, wallets, db, supervisor, listener, node_actors)
         async with trio.open_nursery() as nursery:
             await nursery.start(supervisor.run, children)

@@ -3,16 +3,15 @@
 import os
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple, cast
 
 import structlog
 import trio
 
-from actors.life import Actor, Life, current_life
+from actors.context import Actor, ActorContext, current_context
+from vettai.api.services import ActorState, ActorView
 from vettai.errors import Refusal, leaves
 from vettai.logs import log
-
-State = Literal["starting", "running", "restarting", "stopped"]
 
 
 class Child(NamedTuple):
@@ -22,7 +21,7 @@ class Child(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Limits:
+class RestartPolicy:
     restarts_max: int = 10
     """In a row, with no progress between them."""
     backoff_seconds_min: float = 0.05
@@ -47,13 +46,13 @@ def _abort() -> None:
 class _Keeper:
     """Keeps one child alive."""
 
-    def __init__(self, child: Child, limits: Limits, abort: Callable[[], None]) -> None:
+    def __init__(self, child: Child, policy: RestartPolicy, abort: Callable[[], None]) -> None:
         self.child = child
-        self.state: State = "starting"
+        self.state: ActorState = "starting"
         self.restarts = 0
         self.last_error: str | None = None
-        self.life = Life(booting=True)
-        self._limits = limits
+        self.context = ActorContext(booting=True)
+        self._policy = policy
         self._abort = abort
         self._keeping = trio.CancelScope(shield=True)
         self._stopped = trio.Event()
@@ -61,7 +60,7 @@ class _Keeper:
         self._crash = False
 
     async def keep(self, failed: Callable[[BaseException], None]) -> None:
-        """Shielded, so that only `stop` ends it, and so in order."""
+        """Run the child until `stop`. A cancellation from outside does not end it, so children stop in order."""
         structlog.contextvars.clear_contextvars()
         structlog.contextvars.bind_contextvars(actor=self.child.name)
         try:
@@ -77,21 +76,21 @@ class _Keeper:
         in_a_row = 0
         while True:
             error = await self._run_once()
-            if error and self.life.booting and not self.life.is_ready.is_set():
+            if error and self.context.booting and not self.context.is_ready.is_set():
                 raise error
             self.last_error = repr(error) if error else "it stopped"
-            in_a_row = 1 if self.life.progressed else in_a_row + 1
+            in_a_row = 1 if self.context.progressed else in_a_row + 1
             log.error("actor.crashed", in_a_row=in_a_row, exc_info=error)
-            if in_a_row > self._limits.restarts_max:
+            if in_a_row > self._policy.restarts_max:
                 raise GaveUp(f"{self.child.name} crashed {in_a_row} times in a row: {self.last_error}")
             self.state = "restarting"
-            backoff = self._limits.backoff_seconds_min * 2 ** (in_a_row - 1)
-            await trio.sleep(min(backoff, self._limits.backoff_seconds_max))
+            backoff = self._policy.backoff_seconds_min * 2 ** (in_a_row - 1)
+            await trio.sleep(min(backoff, self._policy.backoff_seconds_max))
             self.restarts += 1
-            self.life, self._end_now = Life(booting=False), trio.Event()
+            self.context, self._end_now = ActorContext(booting=False), trio.Event()
 
     async def _run_once(self) -> Exception | None:
-        current_life.set(self.life)
+        current_context.set(self.context)
         self.state = "running"
         ended = trio.Event()
         errors: list[Exception] = []
@@ -99,26 +98,26 @@ class _Keeper:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._watch, nursery.cancel_scope, ended)
                 try:
-                    await self.child.run(self.life)
+                    await self.child.run(self.context)
                 finally:
                     ended.set()
                     nursery.cancel_scope.cancel()
         except* Exception as group:
-            errors = leaves(group)
+            errors = cast(list[Exception], leaves(group))
         return ExceptionGroup(self.child.name, errors) if len(errors) > 1 else next(iter(errors), None)
 
     async def _watch(self, scope: trio.CancelScope, ended: trio.Event) -> None:
         try:
             while not self._end_now.is_set():
-                if trio.current_time() - self.life.beat_at >= self._limits.hang_seconds:
-                    raise TimeoutError(f"hung for {self._limits.hang_seconds:g} s")
-                with trio.move_on_at(self.life.beat_at + self._limits.hang_seconds):
+                if trio.current_time() - self.context.beat_at >= self._policy.hang_seconds:
+                    raise TimeoutError(f"hung for {self._policy.hang_seconds:g} s")
+                with trio.move_on_at(self.context.beat_at + self._policy.hang_seconds):
                     await self._end_now.wait()
             if self._crash:
                 raise Killed
         finally:
             scope.cancel()
-            with trio.move_on_after(self._limits.stop_seconds, shield=True):
+            with trio.move_on_after(self._policy.stop_seconds, shield=True):
                 await ended.wait()
             if not ended.is_set():
                 log.critical("actor.stuck")
@@ -134,8 +133,8 @@ class _Keeper:
 
 
 class Supervisor:
-    def __init__(self, limits: Limits | None = None, abort: Callable[[], None] = _abort) -> None:
-        self._limits = limits or Limits()
+    def __init__(self, policy: RestartPolicy | None = None, abort: Callable[[], None] = _abort) -> None:
+        self._policy = policy or RestartPolicy()
         self._abort = abort
         self._keepers: dict[str, _Keeper] = {}
 
@@ -154,9 +153,9 @@ class Supervisor:
             try:
                 with running:
                     for child in children:
-                        keeper = self._keepers[child.name] = _Keeper(child, self._limits, self._abort)
+                        keeper = self._keepers[child.name] = _Keeper(child, self._policy, self._abort)
                         nursery.start_soon(keeper.keep, failed, name=child.name)
-                        await keeper.life.is_ready.wait()
+                        await keeper.context.is_ready.wait()
                     task_status.started()
                     await trio.sleep_forever()
             finally:
@@ -169,13 +168,13 @@ class Supervisor:
         """End an actor at whatever it awaits, as a cancellation or as a crash. It is restarted."""
         self._keepers[name].kill(crash=crash)
 
-    def statistics(self) -> list[dict[str, Any]]:
+    def statistics(self) -> list[ActorView]:
         return [
             {
                 "name": name,
                 "state": keeper.state,
                 "restarts": keeper.restarts,
-                "working": keeper.state == "running" and keeper.life.progressed,
+                "working": keeper.state == "running" and keeper.context.progressed,
                 "mailbox": len(keeper.child.mailbox),
                 "lastError": keeper.last_error,
             }

@@ -3,12 +3,13 @@
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from vettai.config_fields import shown
 from vettai.errors import Refusal
 from vettai.settings.books import BooksConfig
 from vettai.settings.games import GamesConfig
@@ -48,7 +49,7 @@ def load_config(path: Path) -> Config:
     return parse_config(document, path.absolute().parent)
 
 
-def parse_config(document: dict[str, Any], directory: Path) -> Config:
+def parse_config(document: Mapping[str, object], directory: Path) -> Config:
     """Check a config whose relative paths start at `directory`."""
     try:
         return Config.model_validate(document, context={"directory": directory})
@@ -60,23 +61,13 @@ def parse_config(document: dict[str, Any], directory: Path) -> Config:
 
 def _refusal(error: ErrorDetails) -> Refusal:
     path = [str(part) for part in error["loc"] if part != "[key]"]
-    if path[0] == "networks" and len(path) > 3:
-        del path[2]  # pydantic puts the network's kind here.
     key, kind, value = ".".join(path), error["type"], error["input"]
     if kind == "extra_forbidden":
         return Refusal.mismatch(key, "no such key", "one; check its spelling and its section")
     if kind == "missing":
         return Refusal.mismatch(key, "a value", "nothing")
-    if kind.startswith("union_tag"):
-        return Refusal.mismatch(f"{key}.kind", "'evm' or 'nimiq'", _shown(value.get("kind", "nothing")))
+    if kind == "unknown_family":
+        return Refusal.mismatch(f"{key}.kind", error["msg"], shown(value.get("kind", "nothing")))
     expected = re.sub(r"^(Value error,|\w+ should (be|have)) ", "", error["msg"])
     hidden = {"rpc", "url", "password_env"} & {*path} and value
-    return Refusal.mismatch(key, expected, "something else (not shown)" if hidden else _shown(value))
-
-
-def _shown(value: object) -> str:
-    """A value for an error message, unless it could be a key or a credential put in the wrong place."""
-    if isinstance(value, dict):
-        return "a table"
-    text = repr(value)
-    return "what may be a secret (not shown)" if re.search(r"[0-9a-fA-F]{48}|[0-9]{40}|://", text) else text
+    return Refusal.mismatch(key, expected, "something else (not shown)" if hidden else shown(value))

@@ -1,7 +1,5 @@
 """The ways in which Vettai says no. Anything else that is raised is a bug, and crashes its actor."""
 
-from typing import Any
-
 
 class Refusal(Exception):
     """The program must not start or go on. The message is one line that names the cause."""
@@ -58,8 +56,15 @@ class Unavailable(Problem):
     status = 503
 
 
-def leaves(error: BaseException) -> list[Any]:
-    """The errors inside any depth of exception groups."""
+class Stale(Unavailable):
+    """Something changed between reading and writing. Nothing was saved; read again."""
+
+    def __init__(self) -> None:
+        super().__init__("changed", "it changed just now; send the same request again")
+
+
+def leaves(error: BaseException) -> list[BaseException]:
+    """List the errors inside any depth of exception groups."""
     if isinstance(error, BaseExceptionGroup):
         return [leaf for inner in error.exceptions for leaf in leaves(inner)]
     return [error]

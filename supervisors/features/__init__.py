@@ -1,19 +1,51 @@
-"""What each feature adds to the tree. Every module here has one function, `plug_in`."""
+"""One module for each feature, which declares all that it adds to the service. `registry.py` lists them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from enum import IntEnum
 from typing import Literal, NamedTuple
+
+from fastapi import APIRouter
 
 from actors.sweep import Job
 from supervisors.supervisor import Child
-from vettai.addresses import RailKind
-from vettai.ledger.receipts import Classifier
+from vettai.api.services import Services
+from vettai.chains.model import Incoming
+from vettai.chains.settings import Wallet
+from vettai.config import Config
+from vettai.db import Hook, Tx
+from vettai.ledger.receipts import Purpose
 
 Role = Literal["all", "api", "treasury"]
 
 
-class Feature(NamedTuple):
-    children: Sequence[Child] = ()
+class Evidence(IntEnum):
+    """What a classifier goes by. One with stronger evidence is asked first."""
+
+    MEMO = 1
+    SENDER = 2
+
+
+class ReceiptClassifier(NamedTuple):
+    """Decides whose the payments are that reach the wallets of one chain family."""
+
+    family: str
+    evidence: Evidence
+    classify: Callable[[Config, Tx, Wallet, Sequence[Incoming]], Awaitable[Sequence[Purpose | None]]]
+
+
+class Parts(NamedTuple):
+    """What a feature runs in one process."""
+
+    actors: Sequence[Child] = ()
     jobs: Sequence[Job] = ()
     """For the sweep, which the role `api` does not run."""
-    classifiers: Mapping[RailKind, Classifier] = {}
-    """What decides whose the money is that arrives on a rail."""
+    route_state: Sequence[object] = ()
+    """What its routes ask for with `provided`."""
+
+
+class Feature(NamedTuple):
+    routers: Sequence[APIRouter]
+    parts: Callable[[Services, Role], Parts]
+    payout_hooks: Sequence[Hook] = ()
+    """Made by `vettai.payouts.store.status_hook`."""
+    classifiers: Sequence[ReceiptClassifier] = ()

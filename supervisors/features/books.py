@@ -1,9 +1,10 @@
-"""Reconciliation on a schedule."""
+"""Reconciliation, on a schedule and on request, with corrections and exports."""
 
 from functools import partial
 
 from actors.sweep import Job
-from supervisors.features import Feature, Role
+from supervisors.features import Feature, Parts, Role
+from vettai.api import books
 from vettai.api.services import Services
 from vettai.books.reconcile import reconcile_if_due
 
@@ -11,7 +12,10 @@ from vettai.books.reconcile import reconcile_if_due
 _ASK_SECONDS_MAX = 10
 
 
-def plug_in(services: Services, role: Role) -> Feature:
+def _parts(services: Services, role: Role) -> Parts:
     every = min(services.config.books.reconcile_seconds, _ASK_SECONDS_MAX)
     run = partial(reconcile_if_due, services.db, services.config, services.nodes)
-    return Feature(jobs=[Job("reconcile", every, run)])
+    return Parts(jobs=[Job("reconcile", every, run)], route_state=[books.ReconcileRuns(services)])
+
+
+FEATURE = Feature(books.routers, _parts)

@@ -1,21 +1,24 @@
-"""What games adds to the tree: the arbiter, in every role, and the sweep of due games."""
+"""Rooms and games: the arbiter, in every role, and the job that closes due games."""
 
 from functools import partial
 
 from actors.arbiter import ArbiterMailbox, ask_arbiter, run_arbiter
 from actors.sweep import Job
-from supervisors.features import Feature, Role
+from supervisors.features import Feature, Parts, Role
 from supervisors.supervisor import Child
-from vettai.api.games import the_arbiter
+from vettai.api import games
 from vettai.api.services import Services
-from vettai.games.closing import Arbiter, sweep_games
+from vettai.games.closing import Arbiter, close_due_games
 
 
-def plug_in(services: Services, role: Role) -> Feature:
+def _parts(services: Services, role: Role) -> Parts:
     mailbox = ArbiterMailbox()
     arbiter: Arbiter = partial(ask_arbiter, mailbox)
-    services.provide(the_arbiter, arbiter)
-    return Feature(
-        children=[Child("arbiter", partial(run_arbiter, services.db, mailbox), mailbox)],
-        jobs=[Job("games", services.config.games.sweep_seconds, partial(sweep_games, services.db, arbiter))],
+    return Parts(
+        actors=[Child("arbiter", partial(run_arbiter, services.db, mailbox), mailbox)],
+        jobs=[Job("games", services.config.games.sweep_seconds, partial(close_due_games, services.db, arbiter))],
+        route_state=[games.GameCalls(services, arbiter)],
     )
+
+
+FEATURE = Feature(games.routers, _parts)

@@ -1,17 +1,21 @@
-"""What gas adds to the tree: two jobs for each network, so that many users never delay our own addresses."""
+"""Gas top-ups. Each network has two jobs, so that many users never delay our own addresses."""
 
 from actors.sweep import Job
-from supervisors.features import Feature, Role
+from supervisors.features import Feature, Parts, Role
+from vettai.api import gas
 from vettai.api.services import Services
-from vettai.gas.topping_up import Attendant
+from vettai.gas.topping_up import GasRefiller
 
 
-def plug_in(services: Services, role: Role) -> Feature:
+def _parts(services: Services, role: Role) -> Parts:
     jobs = []
     for network, station in services.config.stations.items():
-        attendant = Attendant(services.db, services.config, station, services.nodes[network])
+        refiller = GasRefiller(services.db, services.config, station, services.nodes[network])
         jobs += [
-            Job(f"gas:{network}:own", station.settings.every_seconds, attendant.fill_own),
-            Job(f"gas:{network}:users", station.settings.every_seconds, attendant.fill_users),
+            Job(f"gas:{network}:own", station.settings.every_seconds, refiller.fill_own),
+            Job(f"gas:{network}:users", station.settings.every_seconds, refiller.fill_users),
         ]
-    return Feature(jobs=jobs)
+    return Parts(jobs=jobs)
+
+
+FEATURE = Feature(gas.routers, _parts)

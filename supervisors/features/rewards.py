@@ -1,14 +1,15 @@
-"""The sweep releases held payouts, reads stakes and pays the ladder."""
+"""Claims under budgets, stake quests and the weekly ladder."""
 
 from functools import partial
 
 from actors.sweep import Job
-from supervisors.features import Feature, Role
+from supervisors.features import Feature, Parts, Role
+from vettai.api import rewards
 from vettai.api.services import Services
 from vettai.rewards import claims, ladder, quests
 
 
-def plug_in(services: Services, role: Role) -> Feature:
+def _parts(services: Services, role: Role) -> Parts:
     db, config = services.db, services.config
     release_seconds = config.claims.release_seconds
     jobs = [
@@ -19,4 +20,7 @@ def plug_in(services: Services, role: Role) -> Feature:
         jobs.append(Job("stakes", config.stakes.poll_seconds, partial(quests.check_due, db, config, services.nodes)))
     if config.ladder_terms:
         jobs.append(Job("ladder", config.ladder.poll_seconds, partial(ladder.pay_due_weeks, db, config)))
-    return Feature(jobs=jobs)
+    return Parts(jobs=jobs, route_state=[rewards.PointsIntake(services)])
+
+
+FEATURE = Feature(rewards.routers, _parts)

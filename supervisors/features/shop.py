@@ -1,14 +1,18 @@
-"""The shop decides what each Nimiq payment is for, and the sweep expires its orders."""
+"""Orders, the Nimiq payments that buy them, and refunds."""
 
 from functools import partial
 
 from actors.sweep import Job
-from supervisors.features import Feature, Role
+from supervisors.features import Evidence, Feature, Parts, ReceiptClassifier, Role
+from vettai.api import shop
 from vettai.api.services import Services
 from vettai.shop.orders import expire_orders
-from vettai.shop.till import classify
+from vettai.shop.payment_matching import classify
 
 
-def plug_in(services: Services, role: Role) -> Feature:
+def _parts(services: Services, role: Role) -> Parts:
     jobs = [Job("orders", 1, partial(expire_orders, services.db))] if services.config.nimiq_assets else []
-    return Feature(jobs=jobs, classifiers={"nimiq": partial(classify, services.config)})
+    return Parts(jobs=jobs, route_state=[shop.OrderIntake(services)])
+
+
+FEATURE = Feature(shop.routers, _parts, classifiers=[ReceiptClassifier("nimiq", Evidence.MEMO, classify)])

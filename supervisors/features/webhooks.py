@@ -1,4 +1,4 @@
-"""The courier, and the alerts on its endpoints."""
+"""Webhooks: the courier, and the alerts on its endpoints."""
 
 from functools import partial
 from typing import Never
@@ -6,19 +6,23 @@ from typing import Never
 from actors.courier import run_courier
 from actors.mailbox import Mailbox
 from actors.sweep import Job
-from supervisors.features import Feature, Role
+from supervisors.features import Feature, Parts, Role
 from supervisors.supervisor import Child
+from vettai.api import webhooks
 from vettai.api.services import Services
 from vettai.webhooks.endpoints import refresh_webhook_alerts
 
 
-def plug_in(services: Services, role: Role) -> Feature:
+def _parts(services: Services, role: Role) -> Parts:
     db, endpoints = services.db, services.config.webhooks
     # With no endpoint it still runs, rarely, to end the alerts of one that was removed.
     alerts = Job("webhook_alerts", 2 if endpoints else 3600, partial(db.write, refresh_webhook_alerts, endpoints))
     if role == "api" or not endpoints:
-        return Feature(jobs=[alerts])
+        return Parts(jobs=[alerts])
     mailboxes = {name: Mailbox[Never]() for name in endpoints}
     for mailbox in mailboxes.values():
         db.subscribe("events", mailbox.wake)
-    return Feature([Child("courier", partial(run_courier, db, endpoints, mailboxes))], [alerts])
+    return Parts([Child("courier", partial(run_courier, db, endpoints, mailboxes))], [alerts])
+
+
+FEATURE = Feature(webhooks.routers, _parts)

@@ -1,26 +1,28 @@
-"""What withdrawals add to the tree: delivery watchers, prices, alerts and the sorting of deposits."""
+"""Sign-in, deposits, withdrawals and conversions, with their delivery watchers, prices and alerts."""
 
 from functools import partial
 
 from actors.delivery import run_delivery
 from actors.sweep import Job
-from supervisors.features import Feature, Role
+from supervisors.features import Evidence, Feature, Parts, ReceiptClassifier, Role
 from supervisors.supervisor import Child
+from vettai.api import conversions, signin, withdrawals
 from vettai.api.services import Services
-from vettai.payouts.store import followers
+from vettai.payouts.store import status_hook
 from vettai.withdrawals import following, oversight, prices, tokens
 from vettai.withdrawals.deposits import classify_deposits
+from vettai.withdrawals.intake import WithdrawalIntake
 
 
-def plug_in(services: Services, role: Role) -> Feature:
-    followers["withdrawal"] = following.announce_changes
+def _parts(services: Services, role: Role) -> Parts:
     watchers = [] if role == "api" else _watchers(services)
-    return Feature(watchers, _jobs(services), {"evm": partial(classify_deposits, services.config)})
+    intake = WithdrawalIntake(services.config, services.db, services.nodes)
+    return Parts(watchers, _jobs(services), [intake, signin.SigninState(services)])
 
 
 def _watchers(services: Services) -> list[Child]:
     config, db = services.config, services.db
-    names = sorted({route.network for route in config.routes.values() if route.bridge})
+    names = sorted({route.network for route in config.routes.values() if route.bridged})
     return [
         Child(f"delivery:{name}", partial(run_delivery, db, config.evm_network(name, name), services.nodes[name]))
         for name in names
@@ -41,3 +43,11 @@ def _jobs(services: Services) -> list[Job]:
     jobs.append(Job("unsigned", 2, partial(db.write, oversight.alert_unsigned, settings.unsigned_seconds)))
     # It runs with no route too, since one can leave the config while its deliveries are open.
     return [*jobs, Job("deliveries", 2, partial(db.write, oversight.refresh_alerts, settings.overdue_seconds))]
+
+
+FEATURE = Feature(
+    [*signin.routers, *withdrawals.routers, *conversions.routers],
+    _parts,
+    payout_hooks=[status_hook("withdrawal", following.announce_changes)],
+    classifiers=[ReceiptClassifier("evm", Evidence.SENDER, classify_deposits)],
+)

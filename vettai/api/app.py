@@ -1,50 +1,15 @@
 """Puts the routes together."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 
-from vettai.api import (
-    books,
-    checks,
-    console,
-    conversions,
-    games,
-    gas,
-    metrics,
-    operations,
-    payouts,
-    rewards,
-    shop,
-    signin,
-    status,
-    users,
-    webhooks,
-    withdrawals,
-)
-from vettai.api.limits import Limits
+from vettai.api.auth import KeyGuard
+from vettai.api.limits import RequestLimits
 from vettai.api.problems import PROBLEM_SCHEMA, handle_errors
-from vettai.api.services import Services
-
-_FEATURES = (
-    payouts,
-    checks,
-    status,
-    operations,
-    rewards,
-    shop,
-    users,
-    games,
-    signin,
-    withdrawals,
-    conversions,
-    gas,
-    webhooks,
-    books,
-    metrics,
-    console,
-)
+from vettai.api.services import Services, provide
 
 
 class _App(FastAPI):
@@ -57,7 +22,7 @@ class _App(FastAPI):
         return document
 
 
-def create_app(services: Services) -> FastAPI:
+def create_app(services: Services, routers: Sequence[APIRouter], route_state: Sequence[object]) -> FastAPI:
     app = _App(
         title="Vettai",
         version=version("vettai"),
@@ -69,10 +34,9 @@ def create_app(services: Services) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "operation_spans": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.services = services
-    app.add_middleware(Limits)
+    provide(app, [services, KeyGuard(services), *route_state])
+    app.add_middleware(RequestLimits)
     handle_errors(app)
-    for feature in _FEATURES:
-        for router in feature.routers:
-            app.include_router(router)
+    for router in routers:
+        app.include_router(router)
     return app

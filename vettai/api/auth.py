@@ -10,8 +10,8 @@ from fastapi.routing import APIRoute
 
 from vettai.api.keys import ApiKey, Keyring, Scope
 from vettai.api.problems import PROBLEM_RESPONSES
-from vettai.api.rates import Visits
-from vettai.api.services import Services, services_of
+from vettai.api.rates import CallCounter
+from vettai.api.services import Services, provided_to
 from vettai.db.audit import Authority
 from vettai.errors import Forbidden, TooMany, Unauthenticated
 
@@ -45,26 +45,28 @@ def bearer_token(request: Request) -> str:
     return token.strip()
 
 
+class KeyGuard:
+    """Checks API keys, and counts their calls."""
+
+    def __init__(self, services: Services) -> None:
+        self._keyring = Keyring(services.db)
+        self._calls = CallCounter(period_seconds=1)
+        self._calls_max = services.config.http.requests_per_second
+
+    async def admit(self, secret: str, scope: Scope) -> ApiKey:
+        if (key := await self._keyring.find(secret)) is None:
+            raise Unauthenticated("unauthenticated", "the API key is unknown or revoked")
+        if self._calls.count(key.name, trio.current_time()) > self._calls_max:
+            raise TooMany("too_many_requests", f"a key may make {self._calls_max} calls a second")
+        if not key.allows(scope):
+            raise Forbidden("forbidden", f"this call needs the scope {scope}, and the key has {key.scope}")
+        return key
+
+
 async def require_scope(scope: Scope, request: Request) -> None:
-    services = services_of(request)
-    key = await services.one(_keyring).find(bearer_token(request))
-    if key is None:
-        raise Unauthenticated("unauthenticated", "the API key is unknown or revoked")
-    if services.one(_visits).count(key.name, trio.current_time()) > (most := services.config.http.requests_per_second):
-        raise TooMany("too_many_requests", f"a key may make {most} calls a second")
-    if not key.allows(scope):
-        raise Forbidden("forbidden", f"this call needs the scope {scope}, and the key has {key.scope}")
-    request.state.api_key = key
+    request.state.api_key = await provided_to(request, KeyGuard).admit(bearer_token(request), scope)
 
 
 def authority(request: Request, reason: str) -> Authority:
     """Who makes this admin call, and why."""
     return Authority(cast(ApiKey, request.state.api_key).name, reason)
-
-
-def _keyring(services: Services) -> Keyring:
-    return Keyring(services.db)
-
-
-def _visits(_services: Services) -> Visits:
-    return Visits(1)

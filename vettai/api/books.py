@@ -8,8 +8,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field, StringConstraints
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.schemas import Amount, Id, Json, Reasoned, User, View
-from vettai.api.services import Services, Use
+from vettai.api.schemas import Id, Json, Reasoned, User, View, creates
+from vettai.api.services import Services, Use, provided
 from vettai.api.shop import ReceiptId, ReceiptView
 from vettai.books import corrections, exports
 from vettai.books.periods import Period, parse_period
@@ -19,6 +19,7 @@ from vettai.books.sheets import MEDIA_TYPES, Format, Sheet, render
 from vettai.db import SharedCommit
 from vettai.db.audit import audit
 from vettai.errors import NotFound
+from vettai.views import Amount
 
 reads, admin = scoped_router("read", "books"), scoped_router("admin", "books")
 routers = [reads, admin]
@@ -77,20 +78,26 @@ class ReconciliationView(View):
     holdings: list[ComparedHoldingView]
 
 
+class ReconcileRuns:
+    """Callers who ask while a run is under way share the next one."""
+
+    def __init__(self, services: Services) -> None:
+        async def run(callers: list[None]) -> list[Report]:
+            return [await reconcile(services.db, services.config, services.nodes)] * len(callers)
+
+        self.submit = SharedCommit(run).submit
+
+
+Runs = Annotated[ReconcileRuns, provided(ReconcileRuns)]
+
+
 @admin.post("/reconcile", response_model=ReconciliationView)
-async def run_reconciliation(body: Reasoned, request: Request, services: Use) -> Json:
+async def run_reconciliation(body: Reasoned, request: Request, services: Use, runs: Runs) -> Json:
     """Check the books now. The answer is 200 whatever is found: read `verdict`."""
-    report = await services.one(_runs).submit(None)
+    report = await runs.submit(None)
     who = authority(request, body.reason)
     await services.db.write(lambda tx: audit(tx, who, "books.reconcile", "books", verdict=report.verdict))
     return Json(report.view())
-
-
-def _runs(services: Services) -> SharedCommit[None, Report]:
-    async def run(callers: list[None]) -> list[Report]:
-        return [await reconcile(services.db, services.config, services.nodes)] * len(callers)
-
-    return SharedCommit(run)
 
 
 @reads.get("/reconciliation", response_model=ReconciliationView)
@@ -101,12 +108,7 @@ async def get_reconciliation(services: Use) -> Json:
     return Json(report)
 
 
-@admin.post(
-    "/corrections",
-    status_code=201,
-    response_model=CorrectionView,
-    responses={200: {"model": CorrectionView, "description": "The same correction was booked before"}},
-)
+@admin.post("/corrections", **creates(CorrectionView))
 async def book_correction(body: CorrectionRequest, request: Request, services: Use) -> Json:
     """Move an amount between two accounts of the books. Nothing moves on a chain."""
     correction = corrections.Correction(body.id, body.debit, body.credit, body.asset, body.amount)

@@ -14,7 +14,7 @@ from vettai.config import Config
 from vettai.db import Tx
 from vettai.errors import Invalid
 from vettai.payouts import store
-from vettai.payouts.intake import content_of, parse_payout
+from vettai.payouts.intake import is_repeat, parse_payout
 from vettai.payouts.model import NewPayout, Payout
 
 reads, writes = scoped_router("read", "payouts"), scoped_router("write", "payouts")
@@ -93,7 +93,7 @@ async def check_batch(body: CheckRequest, services: Use) -> Json:
     existing = []
     for position, new in parsed.items():
         first = firsts.setdefault(new.id, new)
-        if content_of(first) != content_of(new):
+        if not is_repeat(new, first):
             detail = f"the id {new.id} already names a payout with other content"
             faults.append({"position": position, "code": "id_conflict", "detail": detail})
         elif isinstance(first, Payout):
@@ -114,4 +114,4 @@ def _parse(config: Config, draft: DraftPayout) -> NewPayout:
 
 async def _look_up(tx: Tx, ids: Sequence[str]) -> tuple[list[Payout], int]:
     cursor = await tx.fetchval("SELECT coalesce(max(id), 0) FROM events")
-    return await store.select(tx, "WHERE id = ANY($1)", ids), cursor
+    return list((await store.by_id(tx, ids)).values()), cursor

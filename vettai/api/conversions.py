@@ -1,16 +1,17 @@
 """The backend's conversions: reserve, send, then complete or cancel."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Path, Query, Request
 from pydantic import Field
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.schemas import AddressText, Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View
+from vettai.api.schemas import AddressText, Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
 from vettai.api.services import Use
 from vettai.api.withdrawals import ChainId, WithdrawalView
 from vettai.db.pages import next_cursor
+from vettai.views import Amount
 from vettai.withdrawals import conversions
 from vettai.withdrawals.conversions import Status, view
 
@@ -47,10 +48,7 @@ class ConversionsView(View):
     next_cursor: str | None
 
 
-_REPEAT: dict[int | str, dict[str, Any]] = {200: {"model": ConversionView, "description": "It was asked before"}}
-
-
-@writes.post("/conversions", status_code=201, response_model=ConversionView, responses=_REPEAT)
+@writes.post("/conversions", **creates(ConversionView))
 async def create_conversion(body: ConversionRequest, services: Use) -> Json:
     """Reserve part of a user's free balance."""
     terms = (body.id, body.user, body.asset, body.amount)
@@ -58,7 +56,7 @@ async def create_conversion(body: ConversionRequest, services: Use) -> Json:
     return Json(view(conversion), 201 if created else 200)
 
 
-@writes.post("/conversions/{id}/send", status_code=202, response_model=ConversionView, responses=_REPEAT)
+@writes.post("/conversions/{id}/send", **creates(ConversionView, 202))
 async def send_conversion(name: ConversionId, body: ConversionSendRequest, services: Use) -> Json:
     """Send the reserved amount to any address, once."""
     conversion, created = await services.db.write(conversions.send, services.config, name, body.to, body.chain_id)

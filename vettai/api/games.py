@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StringConstraints
 
 from vettai.api.auth import scoped_router
-from vettai.api.schemas import Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
-from vettai.api.services import Services, Use
+from vettai.api.schemas import Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
+from vettai.api.services import Services, Use, provided
 from vettai.db import SharedCommit
 from vettai.errors import Invalid, Unavailable
 from vettai.games import rooms, store
@@ -19,6 +19,7 @@ from vettai.games.model import RANKS_SHOWN_MAX, Status
 from vettai.games.playing import Play, Played, record_plays
 from vettai.games.rules import SECRET_LENGTH
 from vettai.games.terms import Scoring, Settlement, Terms, checked_terms
+from vettai.views import Amount
 
 reads, writes = scoped_router("read", "games"), scoped_router("write", "games")
 routers = [writes, reads]
@@ -161,6 +162,21 @@ class WinningsView(View):
     total_won: dict[str, Amount]
 
 
+class GameCalls:
+    """Joins that arrive together share a commit, and so do plays. Closes go to the arbiter."""
+
+    def __init__(self, services: Services, arbiter: Arbiter) -> None:
+        write = services.db.write
+        self.join = SharedCommit[Join, dict[str, Any]](
+            lambda batch: write(join_rooms, services.config, batch), weight_max=200
+        ).submit
+        self.play = SharedCommit[Play, Played](lambda batch: write(record_plays, batch)).submit
+        self.close = arbiter
+
+
+Calls = Annotated[GameCalls, provided(GameCalls)]
+
+
 @writes.post("/rooms", **creates(RoomView))
 async def create_room(body: RoomRequest, services: Use) -> Json:
     terms = checked_terms(services.config, Terms(**body.model_dump(exclude={"id"}, exclude_none=True)))
@@ -191,32 +207,32 @@ async def list_rooms(services: Use, cursor: Cursor = "", limit: Limit = 100) -> 
 
 
 @writes.post("/rooms/{id}/join", response_model=GameView)
-async def join_room(id: str, body: JoinRequest, services: Use) -> Json:  # noqa: A002
+async def join_room(id: str, body: JoinRequest, calls: Calls) -> Json:  # noqa: A002
     """Enter the room's game, which starts if the room was waiting. A member who joins again pays nothing."""
-    join = partial(services.one(_joins).submit, Join(id, body.user, body.id))
+    join = partial(calls.join, Join(id, body.user, body.id))
     try:
         return Json(await join())
     except Overdue as overdue:
-        await services.one(the_arbiter)(Close([overdue.game], only_due=True))
+        await calls.close(Close([overdue.game], only_due=True))
         return Json(await join())
 
 
 @writes.post("/games/{id}/guesses", **creates(PlayView))
-async def create_guess(id: str, body: GuessRequest, services: Use) -> Json:  # noqa: A002
+async def create_guess(id: str, body: GuessRequest, calls: Calls) -> Json:  # noqa: A002
     """For linear scoring. A perfect guess closes a game that is not sealed."""
-    return await _play(services, Play("guess", body.id, id, body.user, codes=body.codes))
+    return await _play(calls, Play("guess", body.id, id, body.user, codes=body.codes))
 
 
 @writes.post("/games/{id}/scores", **creates(PlayView))
-async def create_score(id: str, body: ScoreRequest, services: Use) -> Json:  # noqa: A002
+async def create_score(id: str, body: ScoreRequest, calls: Calls) -> Json:  # noqa: A002
     """For external scoring."""
-    return await _play(services, Play("score", body.id, id, body.user, score=body.score))
+    return await _play(calls, Play("score", body.id, id, body.user, score=body.score))
 
 
 @writes.post("/games/{id}/close", response_model=GameView)
-async def close_game(id: str, services: Use) -> Json:  # noqa: A002
+async def close_game(id: str, services: Use, calls: Calls) -> Json:  # noqa: A002
     """Settle the game now, or void it if it is still gathering. The answer is the same whoever closed it."""
-    await services.one(the_arbiter)(Close([id], only_due=False))
+    await calls.close(Close([id], only_due=False))
     game = await services.db.read(store.read_game, id, RANKS_SHOWN_MAX)
     if game["closedAt"] is None:
         raise Unavailable("game_stuck", "the game could not be closed; /v1/status has the alert")
@@ -249,22 +265,10 @@ async def get_winnings(services: Use, user: User | None = None) -> Json:
     return Json({"totalWon": await services.db.read(store.total_won, user)})
 
 
-async def _play(services: Services, play: Play) -> Json:
-    played = await services.one(_plays).submit(play)
+async def _play(calls: GameCalls, play: Play) -> Json:
+    played = await calls.play(play)
     if played.ends_game:
         # The guess is safe and the game is due, so the sweep finishes what this cannot.
         with suppress(Unavailable):
-            await services.one(the_arbiter)(Close([play.game], only_due=False))
+            await calls.close(Close([play.game], only_due=False))
     return Json(played.view, 201 if played.created else 200)
-
-
-def the_arbiter(_services: Services) -> Arbiter:
-    raise RuntimeError("the tree provides the arbiter")
-
-
-def _joins(services: Services) -> SharedCommit[Join, dict[str, Any]]:
-    return SharedCommit(lambda joins: services.db.write(join_rooms, services.config, joins), weight_max=200)
-
-
-def _plays(services: Services) -> SharedCommit[Play, Played]:
-    return SharedCommit(lambda plays: services.db.write(record_plays, plays))

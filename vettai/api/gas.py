@@ -3,15 +3,15 @@
 from fastapi import Request
 from pydantic import Field
 
-from vettai.addresses import parse_address
 from vettai.api.auth import authority, scoped_router
 from vettai.api.schemas import AddressText, Body, Cursor, Json, Limit, Reasoned, User, View, creates
 from vettai.api.services import Use
+from vettai.chains.evm.addresses import parse_evm_address
 from vettai.config import Config
 from vettai.errors import Conflict, Invalid
 from vettai.gas import addresses
 from vettai.payouts.intake import parse_recipient
-from vettai.settings.gas import Station
+from vettai.settings.gas import GasNetwork
 
 reads, writes, admin = scoped_router("read", "gas"), scoped_router("write", "gas"), scoped_router("admin", "gas")
 routers = [writes, reads, admin]
@@ -55,7 +55,7 @@ async def register_gas_address(body: GasAddressRequest, services: Use) -> Json:
 
 @writes.delete("/gas/addresses/{address}", response_model=GasAddressView)
 async def unregister_gas_address(address: AddressText, services: Use, network: str = "") -> Json:
-    station, address = _station(services.config, network), parse_address("evm", address)
+    station, address = _station(services.config, network), parse_evm_address(address)
     return Json(addresses.view(station, address, await services.db.write(addresses.unregister, station, address)))
 
 
@@ -70,12 +70,12 @@ async def resume_gas_address(
     address: AddressText, body: Reasoned, request: Request, services: Use, network: str = ""
 ) -> Json:
     """Top up an address again, a user's or ours, after a top-up that failed or was cancelled."""
-    station, address = _station(services.config, network), parse_address("evm", address)
+    station, address = _station(services.config, network), parse_evm_address(address)
     pardoned = await services.db.write(addresses.resume, authority(request, body.reason), station, address)
     return Json({"payouts": pardoned})
 
 
-def _station(config: Config, network: str) -> Station:
+def _station(config: Config, network: str) -> GasNetwork:
     if not config.stations:
         raise Conflict("no_gas_wallet", "the config has no [gas.NETWORK] section")
     if not network and len(config.stations) == 1:

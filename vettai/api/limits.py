@@ -9,7 +9,7 @@ BODY_BYTES_MAX = 64 * 1024
 BATCH_BODY_BYTES_MAX = 4 * 1024 * 1024
 
 
-class Limits:
+class RequestLimits:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

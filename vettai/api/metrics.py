@@ -10,13 +10,13 @@ from prometheus_client import PROCESS_COLLECTOR, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from vettai.api.auth import require_scope
-from vettai.api.console import tally
-from vettai.api.console.funds import Fund, Queue, read_funds, read_queues
-from vettai.api.services import Use
+from vettai.api.services import ActorView, Use
 from vettai.config import Config
 from vettai.db import Row, Tx
+from vettai.monitoring import tally
+from vettai.monitoring.funds import Fund, Queue, read_funds, read_queues
 from vettai.payouts import store
-from vettai.payouts.wallets import WalletState, wallet_states
+from vettai.wallets.store import WalletState, wallet_states
 
 _DAY_SECONDS = 86_400
 
@@ -41,7 +41,7 @@ async def get_metrics(request: Request, services: Use) -> Response:
 
 async def _read(tx: Tx, config: Config) -> list[Metric]:
     counts, queues = await store.counts(tx), await read_queues(tx)
-    reviews = counts.pop("needsReview")
+    reviews = await store.count_reviews(tx)
     alerts = dict(map(tuple, await tx.fetch("SELECT kind, count(*) FROM alerts GROUP BY kind")))
     return [
         _gauge("payouts", "Payouts in each status", ["status"], counts.items()),
@@ -90,7 +90,7 @@ def _wallets(states: Mapping[str, WalletState]) -> Iterator[Metric]:
     yield _gauge("wallet_ready", "1 if the wallet can pay every asset", ["wallet"], ready)
     paused = [(name, state.paused is not None) for name, state in states.items()]
     yield _gauge("wallet_paused", "1 if the wallet is paused", ["wallet"], paused)
-    led = [(name, state.led) for name, state in states.items()]
+    led = [(name, state.has_signer) for name, state in states.items()]
     yield _gauge("wallet_has_signer", "1 if some process holds the wallet's lease", ["wallet"], led)
     epochs = [(name, state.epoch) for name, state in states.items()]
     yield _gauge("wallet_epoch", "Rises each time a signer starts for the wallet", ["wallet"], epochs)
@@ -109,7 +109,7 @@ def _funds(funds: Sequence[Fund]) -> Iterator[Metric]:
     yield _gauge("wallet_runway_seconds", "How long the rest lasts at the last 24 hours' pace", labels, runways)
 
 
-def _actors(actors: Sequence[Mapping[str, Any]]) -> Iterator[Metric]:
+def _actors(actors: Sequence[ActorView]) -> Iterator[Metric]:
     running = [(actor["name"], actor["state"] == "running") for actor in actors]
     yield _gauge("actor_running", "1 if the actor is running in this process", ["actor"], running)
     waiting = [(actor["name"], actor["mailbox"]) for actor in actors]

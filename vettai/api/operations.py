@@ -6,22 +6,24 @@ from typing import Any
 from fastapi import Request
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.payouts import BatchView, PayoutView, explained_views
-from vettai.api.schemas import Amount, Cursor, Id, Json, Limit, Reasoned, Symbol, View
+from vettai.api.payouts import BatchView, explained_views
+from vettai.api.schemas import Cursor, Id, Json, Limit, Reasoned, Symbol, View, creates
 from vettai.api.services import Services, Use
 from vettai.api.status import EventView, WalletView, wallet_view
-from vettai.chains.rail import Survey
-from vettai.chains.rails import rail_for
+from vettai.chains.families import family_of
+from vettai.chains.model import WalletSnapshot
+from vettai.chains.settings import Wallet
 from vettai.db import Tx
 from vettai.db.audit import AuditRecord, audit_records
 from vettai.db.events import event_view
 from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
 from vettai.money import format_amount, parse_amount
-from vettai.payouts import custody, operations, store
+from vettai.payouts import operations, store
 from vettai.payouts.history import payout_history
-from vettai.payouts.model import view
-from vettai.settings.chains import Wallet
+from vettai.payouts.model import PayoutView, view
+from vettai.views import Amount
+from vettai.wallets import custody
 
 reads, admin = scoped_router("read", "operations"), scoped_router("admin", "operations")
 routers = [reads, admin]
@@ -135,15 +137,15 @@ async def resume_wallet(name: str, body: Reasoned, request: Request, services: U
     return Json(await services.db.read(wallet_view, wallet))
 
 
-@admin.post("/wallets/{name}/sweep", status_code=202, response_model=PayoutView, responses={200: {"model": PayoutView}})
+@admin.post("/wallets/{name}/sweep", **creates(PayoutView, 202))
 async def sweep_wallet(name: str, body: SweepRequest, request: Request, services: Use) -> Json:
     """Send an amount, or all that is spare, to the wallet's `cold_address`. What is owed stays."""
     config, by = services.config, authority(request, body.reason)
     wallet = custody.named_wallet(config, name)
     amount = None if body.amount is None else parse_amount(body.amount, config.asset(body.asset).decimals)
-    chain = await _survey(services, wallet)
-    taken = await services.db.write(custody.sweep, config, wallet, body.id, body.asset, amount, chain, by)
-    return Json(view(taken.payout), 202 if taken.created else 200)
+    snapshot = await _snapshot(services, wallet)
+    submitted = await services.db.write(custody.send_to_cold, config, wallet, body.id, body.asset, amount, snapshot, by)
+    return Json(view(submitted.payout), 202 if submitted.created else 200)
 
 
 @admin.post("/wallets/{name}/evacuate", status_code=202, response_model=BatchView)
@@ -152,7 +154,7 @@ async def evacuate_wallet(name: str, body: EvacuateRequest, request: Request, se
     config, by = services.config, authority(request, body.reason)
     wallet = custody.named_wallet(config, name)
     to = None if body.to is None else custody.named_wallet(config, body.to)
-    payouts = await services.db.write(custody.evacuate, config, wallet, to, await _survey(services, wallet), by)
+    payouts = await services.db.write(custody.evacuate, config, wallet, to, await _snapshot(services, wallet), by)
     return Json({"payouts": list(map(view, payouts))}, 202)
 
 
@@ -172,10 +174,8 @@ async def list_audit(services: Use, subject: str | None = None, cursor: Cursor =
     return Json({"records": list(map(_audit_view, records[:limit])), "nextCursor": after})
 
 
-async def _survey(services: Services, wallet: Wallet) -> tuple[Survey, int]:
-    rail = rail_for(wallet, services.nodes)
-    survey = await rail.survey()
-    return survey, rail.fee_allowance(survey)
+async def _snapshot(services: Services, wallet: Wallet) -> WalletSnapshot:
+    return (await family_of(wallet).sender(wallet, services.nodes).new_planner()).snapshot
 
 
 def _audit_view(record: AuditRecord) -> dict[str, Any]:
@@ -190,14 +190,14 @@ async def _read_history(tx: Tx, payout_id: str) -> dict[str, Any]:
         "payout": (await explained_views(tx, [payout]))[0],
         "events": list(map(event_view, history.events)),
         "attempts": [
-            {"txHash": tx_hash, "wallet": wallet, "slot": slot, "noop": noop, "signedAt": at}
-            | {"state": "live" if live else "mined" if won else "dead"}
-            for tx_hash, wallet, slot, noop, at, live, won in history.attempts
+            {"txHash": a.hash, "wallet": a.wallet, "slot": a.slot, "noop": a.noop, "signedAt": a.signed_at}
+            | {"state": a.state}
+            for a in history.attempts
         ],
         "entries": [
-            {"at": at, "kind": kind, "debit": debit, "credit": credit, "asset": asset, "blockNumber": block}
-            | {"amount": format_amount(amount, decimals)}
-            for at, kind, debit, credit, asset, amount, decimals, block in history.entries
+            {"at": at, "kind": entry.kind, "debit": entry.debit, "credit": entry.credit, "asset": entry.asset}
+            | {"blockNumber": entry.block, "amount": format_amount(entry.amount, decimals)}
+            for entry, at, decimals in history.entries
         ],
         "audit": list(map(_audit_view, history.audit)),
     }

@@ -3,7 +3,7 @@
 from collections import Counter
 
 
-class Visits:
+class CallCounter:
     """Each caller's calls in the present period."""
 
     def __init__(self, period_seconds: int) -> None:

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from vettai.api.auth import authority, scoped_router
 from vettai.api.payouts import IpText
-from vettai.api.schemas import AddressText, Amount, Body, Id, Json, Limit, Reasoned, View
-from vettai.api.services import Services, Use
+from vettai.api.schemas import AddressText, Body, Id, Json, Limit, Reasoned, View, creates
+from vettai.api.services import Services, Use, provided
 from vettai.chains.rpc import NodeUnavailable
 from vettai.db import SharedCommit
 from vettai.payouts.admission.ips import parse_ip
@@ -20,6 +20,7 @@ from vettai.rewards import claims, ladder, quests
 from vettai.rewards.ladder import Points, Posted
 from vettai.rewards.quests import Quest, QuestStatus
 from vettai.rewards.weeks import parse_week, week_name, week_of
+from vettai.views import Amount
 
 POINTS_MAX = 10**9
 _STAKE_READ_SECONDS = 3
@@ -105,18 +106,23 @@ class LadderView(View):
     standings: list[LadderPlaceView]
 
 
+class PointsIntake:
+    """Points that arrive together share a commit."""
+
+    def __init__(self, services: Services) -> None:
+        self.submit = SharedCommit[Points, Posted](lambda batch: services.db.write(ladder.post_points, batch)).submit
+
+
+Intake = Annotated[PointsIntake, provided(PointsIntake)]
+
+
 @reads.get("/budgets", response_model=AllowancesView)
 async def get_budgets(services: Use) -> Json:
     """What each budget has used, and today's outflow of each asset that has a limit."""
     return Json(await services.db.read(claims.allowances_view, services.config))
 
 
-@writes.post(
-    "/quests",
-    status_code=201,
-    response_model=QuestView,
-    responses={200: {"model": QuestView, "description": "The same request was taken before"}},
-)
+@writes.post("/quests", **creates(QuestView))
 async def create_quest(body: QuestRequest, services: Use) -> Json:
     """Register a stake quest, and read its stake. If the node does not answer, the sweep reads it later."""
     config = services.config
@@ -146,17 +152,12 @@ async def cancel_quest(id: Id, services: Use) -> Json:  # noqa: A002
     return Json(quests.view(await services.db.write(quests.cancel, id)))
 
 
-@writes.post(
-    "/ladder/points",
-    status_code=201,
-    response_model=PointsView,
-    responses={200: {"model": PointsView, "description": "The same request was taken before"}},
-)
-async def post_points(body: PointsRequest, services: Use) -> Json:
+@writes.post("/ladder/points", **creates(PointsView))
+async def post_points(body: PointsRequest, services: Use, intake: Intake) -> Json:
     """Add to an address's points for a week that has not been paid."""
     week = None if body.week is None else parse_week(body.week)
     request = Points(body.id, ladder.parse_player(services.config, body.address), body.points, week)
-    points, created = await services.one(_scorer).submit(request)
+    points, created = await intake.submit(request)
     return Json(points._asdict() | {"week": points.week and week_name(points.week)}, 201 if created else 200)
 
 
@@ -185,7 +186,3 @@ async def _checked(services: Services, quest: Quest) -> Quest:
     if (quest := await services.db.read(quests.get, quest.id)).status == "open":
         raise NodeUnavailable("the node did not say what the address has staked")
     return quest
-
-
-def _scorer(services: Services) -> SharedCommit[Points, Posted]:
-    return SharedCommit(lambda requests: services.db.write(ladder.post_points, requests))

@@ -1,6 +1,6 @@
 """The shapes that every routes file shares."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 import orjson
 from fastapi import Query, Response
@@ -27,7 +27,7 @@ class Json(Response):
 
     media_type = "application/json"
 
-    def render(self, content: Any) -> bytes:
+    def render(self, content: object) -> bytes:
         return orjson.dumps(content)
 
 
@@ -39,9 +39,6 @@ def _addressable(text: str) -> str:
 
 Id = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9._:-]{1,56}$"), AfterValidator(_addressable)]
 Symbol = Annotated[str, StringConstraints(max_length=32), Field(examples=["USDC"])]
-Amount = Annotated[
-    str, StringConstraints(max_length=160), Field(description="A decimal in whole units", examples=["0.5"])
-]
 AddressText = Annotated[str, StringConstraints(max_length=100)]
 User = Annotated[
     str, StringConstraints(min_length=1, max_length=256, pattern=r"^[^\x00]*$"), AfterValidator(canonical_user)
@@ -58,7 +55,13 @@ class Reasoned(Body):
     reason: Sentence = Field(description="Why, for the audit log")
 
 
-def creates(model: type[View]) -> dict[str, Any]:
-    """The options of a route that answers 201, or 200 to a repeat."""
+class RouteOptions(TypedDict):
+    status_code: int
+    response_model: type
+    responses: dict[int | str, dict[str, Any]]
+
+
+def creates(model: type, status: int = 201) -> RouteOptions:
+    """The options of a route that answers `status` when it makes something, and 200 to a repeat."""
     repeat = {"model": model, "description": "The same request was taken before"}
-    return {"status_code": 201, "response_model": model, "responses": {200: repeat}}
+    return {"status_code": status, "response_model": model, "responses": {200: repeat}}

@@ -1,43 +1,56 @@
-"""What request handlers may use. No key is among it."""
+"""What request handlers may use. No wallet's key is among it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar, cast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeVar, cast
 
-from fastapi import Depends, Request
+from fastapi import Depends, FastAPI, Request, params
+from typing_extensions import TypedDict
 
-from vettai.chains.rpc import Node
+from vettai.chains.rpc import Nodes
 from vettai.config import Config
 from vettai.db import Database
 
 T = TypeVar("T")
+
+ActorState = Literal["starting", "running", "restarting", "stopped"]
+
+
+class ActorView(TypedDict):
+    name: str
+    state: ActorState
+    restarts: int
+    working: bool
+    mailbox: int
+    lastError: str | None
 
 
 @dataclass(frozen=True)
 class Services:
     config: Config
     db: Database
-    nodes: Mapping[str, Node]
-    actors: Callable[[], list[dict[str, Any]]]
-    _made: dict[object, object] = field(default_factory=dict)
-
-    def one(self, make: "Callable[[Services], T]") -> T:
-        """The process's one result of `make`: a feature's shared commit, cache or rate limit."""
-        if make not in self._made:
-            self._made[make] = make(self)
-        return cast(T, self._made[make])
-
-    def provide(self, make: "Callable[[Services], T]", made: T) -> None:
-        """Have `one(make)` give this, which is how a handler reaches an actor that it may not import."""
-        self._made[make] = made
+    nodes: Nodes
+    actors: Callable[[], list[ActorView]]
 
 
-def services_of(request: Request) -> Services:
-    return cast(Services, request.app.state.services)
+def provide(app: FastAPI, state: Sequence[object]) -> None:
+    """Give an app, once, the objects that its routes ask for by type."""
+    app.state.provided = {type(each): each for each in state}
+    if len(app.state.provided) < len(state):
+        raise ValueError("two of the objects for the routes have the same type")
 
 
-async def _dependency(request: Request) -> Services:
-    return services_of(request)
+def provided_to(request: Request, kind: type[T]) -> T:
+    return cast(T, request.app.state.provided[kind])
 
 
-Use = Annotated[Services, Depends(_dependency)]
+def provided(kind: type) -> params.Depends:
+    """Annotate a handler's parameter with this to be given the object of that type."""
+
+    async def find(request: Request) -> object:
+        return provided_to(request, kind)
+
+    return cast(params.Depends, Depends(find))
+
+
+Use = Annotated[Services, provided(Services)]

@@ -7,17 +7,18 @@ from fastapi import Path, Request
 from pydantic import Field
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.payouts import PayoutView
-from vettai.api.schemas import AddressText, Amount, Body, Cursor, Id, Json, Limit, Reasoned, Symbol, View
-from vettai.api.services import Services, Use
+from vettai.api.schemas import AddressText, Body, Cursor, Id, Json, Limit, Reasoned, Symbol, View, creates
+from vettai.api.services import Services, Use, provided
 from vettai.db import SharedCommit
 from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
 from vettai.payouts import model
+from vettai.payouts.model import PayoutView
 from vettai.settings.shop import ORDER_SECONDS_MAX
 from vettai.shop import orders, refunds
 from vettai.shop.orders import NewOrder, Placed
 from vettai.shop.rules import Miss, OrderStatus, view
+from vettai.views import Amount
 
 reads, writes, admin = scoped_router("read", "shop"), scoped_router("write", "shop"), scoped_router("admin", "shop")
 routers = [writes, reads, admin]
@@ -82,16 +83,23 @@ class ReceiptsView(View):
     next_cursor: str | None
 
 
-@writes.post(
-    "/orders",
-    status_code=201,
-    response_model=OrderView,
-    responses={200: {"model": OrderView, "description": "The same request was taken before"}},
-)
-async def create_order(body: OrderRequest, services: Use) -> Json:
+class OrderIntake:
+    """Orders that arrive together share a commit."""
+
+    def __init__(self, services: Services) -> None:
+        self.submit = SharedCommit[NewOrder, Placed](
+            lambda batch: services.db.write(orders.create_orders, services.config, batch)
+        ).submit
+
+
+Intake = Annotated[OrderIntake, provided(OrderIntake)]
+
+
+@writes.post("/orders", **creates(OrderView))
+async def create_order(body: OrderRequest, services: Use, intake: Intake) -> Json:
     """Get the address and the memo that a player pays with."""
     new = orders.parse_order(services.config, body.id, body.asset, body.amount, body.sender, body.expires_in_seconds)
-    order, created = await services.one(_intake).submit(new)
+    order, created = await intake.submit(new)
     return Json(view(order, services.db.clock()), 201 if created else 200)
 
 
@@ -131,18 +139,9 @@ async def get_receipt(id: ReceiptId, services: Use) -> Json:  # noqa: A002
     return Json(refunds.view(await services.db.read(refunds.get, id)))
 
 
-@admin.post(
-    "/receipts/{id}/refund",
-    status_code=202,
-    response_model=PayoutView,
-    responses={200: {"model": PayoutView, "description": "It was refunded before"}},
-)
+@admin.post("/receipts/{id}/refund", **creates(PayoutView, 202))
 async def refund_receipt(id: ReceiptId, body: RefundRequest, request: Request, services: Use) -> Json:  # noqa: A002
     """Send money that bought nothing back to its sender, once."""
     who = authority(request, body.reason)
     payout, created = await services.db.write(refunds.refund, services.config, who, id, body.even_if_funding)
     return Json(model.view(payout), 202 if created else 200)
-
-
-def _intake(services: Services) -> SharedCommit[NewOrder, Placed]:
-    return SharedCommit(lambda requests: services.db.write(orders.create_orders, services.config, requests))

@@ -11,9 +11,9 @@ from pydantic import Field, StringConstraints
 from vettai.api.auth import bearer_token, guarded_router
 from vettai.api.keys import digest
 from vettai.api.problems import PROBLEM_RESPONSES
-from vettai.api.rates import Visits
+from vettai.api.rates import CallCounter
 from vettai.api.schemas import Body, Json, View
-from vettai.api.services import Services, Use, services_of
+from vettai.api.services import Services, Use, provided_to
 from vettai.db import SharedCommit
 from vettai.errors import NotFound, TooMany, Unauthenticated
 from vettai.ledger.accounts import canonical_user
@@ -22,6 +22,15 @@ from vettai.withdrawals import signin, tokens
 from vettai.withdrawals.signin import SignedIn
 
 _UNCACHED = {"cache-control": "no-store"}
+
+
+class SigninState:
+    def __init__(self, services: Services) -> None:
+        self.find_user = SharedCommit[bytes, SignedIn | None](
+            lambda batch: services.db.read(tokens.find_users, batch)
+        ).submit
+        self.user_calls = CallCounter(period_seconds=60)
+        self.signin_calls = CallCounter(period_seconds=60)
 
 
 def user_router(tag: str) -> APIRouter:
@@ -34,22 +43,14 @@ def signed_in(request: Request) -> SignedIn:
 
 
 async def _require_user(request: Request) -> None:
-    services = services_of(request)
-    request.state.user = await services.one(_user_lookups).submit(digest(bearer_token(request)))
+    services, state = provided_to(request, Services), provided_to(request, SigninState)
+    request.state.user = await state.find_user(digest(bearer_token(request)))
     if request.state.user is None:
         raise Unauthenticated("unauthenticated", "this call needs a user's token that has not expired; sign in")
     # By user and not by token, since signing in again costs nothing.
-    calls = services.one(_user_visits).count(signed_in(request).address, services.db.clock().timestamp())
+    calls = state.user_calls.count(signed_in(request).address, services.db.clock().timestamp())
     if (settings := services.config.signin) and calls > settings.user_requests_per_minute:
         raise TooMany("too_many_requests", f"a user may make {settings.user_requests_per_minute} calls a minute")
-
-
-def _user_visits(_services: Services) -> Visits:
-    return Visits(60)
-
-
-def _user_lookups(services: Services) -> SharedCommit[bytes, SignedIn | None]:
-    return SharedCommit(lambda digests: services.db.read(tokens.find_users, digests))
 
 
 anyone, users = APIRouter(prefix="/v1", tags=["sign-in"], responses=PROBLEM_RESPONSES), user_router("sign-in")
@@ -108,15 +109,11 @@ async def sign_out(request: Request, services: Use) -> Json:
     return Json({"status": "signed_out"})
 
 
-def _visits(_services: Services) -> Visits:
-    return Visits(60)
-
-
 def _admit(request: Request, services: Services) -> SigninSettings:
     if (settings := services.config.signin) is None:
         raise NotFound("signin_off", "sign-in is off: the config has no signin.domain")
     client, now = _client(request, settings.client_ip_header), services.db.clock().timestamp()
-    if services.one(_visits).count(client, now) > settings.requests_per_minute:
+    if provided_to(request, SigninState).signin_calls.count(client, now) > settings.requests_per_minute:
         raise TooMany("too_many_signins", "too many sign-in calls from this address; wait a minute")
     return settings
 

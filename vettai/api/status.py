@@ -8,7 +8,8 @@ from fastapi import APIRouter
 from vettai.api.auth import scoped_router
 from vettai.api.problems import PROBLEM_RESPONSES
 from vettai.api.schemas import Cursor, Json, Limit, View
-from vettai.api.services import Use
+from vettai.api.services import ActorView, Use
+from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.db.alerts import open_alerts
@@ -17,8 +18,7 @@ from vettai.errors import NotFound, Unavailable
 from vettai.ledger.journal import booked_holdings
 from vettai.money import format_amount
 from vettai.payouts import store
-from vettai.payouts.wallets import wallet_state
-from vettai.settings.chains import Wallet
+from vettai.wallets.store import wallet_state
 
 health = APIRouter(tags=["health"], responses={code: PROBLEM_RESPONSES[code] for code in (404, 422, 503)})
 reads = scoped_router("read", "status")
@@ -48,15 +48,6 @@ class WalletView(View):
     next_slot: int | None
     books_block: int | None
     balances: list[HoldingView]
-
-
-class ActorView(View):
-    name: str
-    state: str
-    restarts: int
-    working: bool
-    mailbox: int
-    last_error: str | None
 
 
 class AlertView(View):
@@ -123,7 +114,7 @@ async def _ping(tx: Tx) -> None:
 
 async def read_status(tx: Tx, config: Config) -> dict[str, Any]:
     return {
-        "payouts": await store.counts(tx),
+        "payouts": {**await store.counts(tx), "needsReview": await store.count_reviews(tx)},
         "wallets": [await wallet_view(tx, wallet) for wallet in config.wallets.values()],
         "alerts": [alert._asdict() for alert in await open_alerts(tx)],
     }
@@ -141,7 +132,7 @@ async def wallet_view(tx: Tx, wallet: Wallet) -> dict[str, Any]:
         "reason": state.obstacle(),
         "waiting": state.waiting,
         "epoch": state.epoch,
-        "nextSlot": state.next_slot,
+        "nextSlot": state.next_slot if state.cursor else None,
         "booksBlock": state.cursor.books_block if state.cursor else None,
         "balances": [
             {"asset": held.asset, "address": held.address, "amount": format_amount(amount, held.decimals)}

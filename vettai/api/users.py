@@ -1,13 +1,14 @@
 """Users' balances and statements, and moving money between users and the house."""
 
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from vettai.api.auth import scoped_router
-from vettai.api.schemas import Amount, Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
-from vettai.api.services import Services, Use
+from vettai.api.schemas import Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
+from vettai.api.services import Services, Use, provided
 from vettai.db import SharedCommit
 from vettai.db.pages import next_cursor
 from vettai.errors import Invalid
@@ -15,6 +16,7 @@ from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.journal import Entry
 from vettai.ledger.users import Moved, balances_of, book_moves, move_view, statement_of
 from vettai.money import parse_amount
+from vettai.views import Amount
 
 
 class _AnyText(PathConvertor):
@@ -87,24 +89,37 @@ class StatementView(View):
     next_cursor: str | None
 
 
+class MoveIntake:
+    """Credits, debits and transfers that arrive together share a commit."""
+
+    def __init__(self, services: Services) -> None:
+        self.config = services.config
+        self.submit = SharedCommit[Entry, Moved](
+            lambda batch: services.db.write(book_moves, services.config, batch)
+        ).submit
+
+
+Intake = Annotated[MoveIntake, provided(MoveIntake)]
+
+
 @writes.post("/credits", **creates(HouseMoveView))
-async def create_credit(body: HouseMoveRequest, services: Use) -> Json:
+async def create_credit(body: HouseMoveRequest, intake: Intake) -> Json:
     """From the house to a user. The house issues ledger-only assets, and must own any other."""
-    return await _move(services, "credit", body, HOUSE, user_account(body.user), body.user)
+    return await _move(intake, "credit", body, HOUSE, user_account(body.user), body.user)
 
 
 @writes.post("/debits", **creates(HouseMoveView))
-async def create_debit(body: HouseMoveRequest, services: Use) -> Json:
+async def create_debit(body: HouseMoveRequest, intake: Intake) -> Json:
     """From a user's free balance to the house."""
-    return await _move(services, "debit", body, user_account(body.user), HOUSE, body.user)
+    return await _move(intake, "debit", body, user_account(body.user), HOUSE, body.user)
 
 
 @writes.post("/transfers", **creates(TransferView))
-async def create_transfer(body: TransferRequest, services: Use) -> Json:
+async def create_transfer(body: TransferRequest, intake: Intake) -> Json:
     """From one user's free balance to another user."""
     if body.sender == body.to:
         raise Invalid("same_user", "from and to are the same user")
-    return await _move(services, "transfer", body, user_account(body.sender), user_account(body.to), body.sender)
+    return await _move(intake, "transfer", body, user_account(body.sender), user_account(body.to), body.sender)
 
 
 @reads.get("/users/{user:text}/balances", response_model=BalancesView)
@@ -120,11 +135,7 @@ async def get_statement(user: User, services: Use, asset: Symbol = "", cursor: C
     return Json({"entries": lines[:limit], "nextCursor": next_cursor(lines, limit, lambda each: each["id"])})
 
 
-async def _move(services: Services, kind: str, body: _MoveRequest, debit: str, credit: str, user: str) -> Json:
-    amount = parse_amount(body.amount, services.config.asset(body.asset).decimals)
-    moved = await services.one(_moves).submit(Entry(kind, body.id, debit, credit, body.asset, amount, user_id=user))
-    return Json(move_view(services.config, moved.entry, moved.at), 201 if moved.created else 200)
-
-
-def _moves(services: Services) -> SharedCommit[Entry, Moved]:
-    return SharedCommit(lambda moves: services.db.write(book_moves, services.config, moves))
+async def _move(intake: MoveIntake, kind: str, body: _MoveRequest, debit: str, credit: str, user: str) -> Json:
+    amount = parse_amount(body.amount, intake.config.asset(body.asset).decimals)
+    moved = await intake.submit(Entry(kind, body.id, debit, credit, body.asset, amount, user_id=user))
+    return Json(move_view(intake.config, moved.entry, moved.at), 201 if moved.created else 200)

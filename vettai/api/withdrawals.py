@@ -7,20 +7,22 @@ from fastapi import Header, Request
 from pydantic import Field
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.schemas import Amount, Body, Cursor, Json, Limit, Reasoned, Symbol, View
-from vettai.api.services import Services, Use
+from vettai.api.schemas import Body, Cursor, Json, Limit, Reasoned, Symbol, View, creates
+from vettai.api.services import Use, provided
 from vettai.api.signin import signed_in, user_router
 from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
 from vettai.ledger.accounts import canonical_user
+from vettai.views import Amount
 from vettai.withdrawals import oversight, store
-from vettai.withdrawals.accepting import Desk
+from vettai.withdrawals.intake import WithdrawalIntake
 from vettai.withdrawals.model import Status, Withdrawal, view
 
 users = user_router("withdrawals")
 reads, admin = scoped_router("read", "withdrawals"), scoped_router("admin", "withdrawals")
 routers = [users, reads, admin]
 
+Intake = Annotated[WithdrawalIntake, provided(WithdrawalIntake)]
 ChainId = Annotated[int, Field(gt=0, lt=2**53, examples=[8453])]
 IdempotencyKey = Annotated[
     str, Header(pattern=r"^[ -~]{1,255}$", description="Chosen by the client, and remembered for ever for this user")
@@ -75,18 +77,13 @@ class RoutesView(View):
     routes: list[RouteView]
 
 
-@users.post(
-    "/withdrawals",
-    status_code=202,
-    response_model=WithdrawalView,
-    responses={200: {"model": WithdrawalView, "description": "The same request was taken before"}},
-)
+@users.post("/withdrawals", **creates(WithdrawalView, 202))
 async def create_withdrawal(
-    body: WithdrawalRequest, idempotency_key: IdempotencyKey, request: Request, services: Use
+    body: WithdrawalRequest, idempotency_key: IdempotencyKey, request: Request, intake: Intake
 ) -> Json:
     """Withdraw from the free balance to the signed-in address. The answer comes once the reserve is durable."""
-    desk, user = services.one(_desk), signed_in(request)
-    withdrawal, created = await desk.accept(user, idempotency_key, body.asset, body.amount, body.chain_id)
+    user = signed_in(request)
+    withdrawal, created = await intake.accept(user, idempotency_key, body.asset, body.amount, body.chain_id)
     return Json(view(withdrawal), 202 if created else 200)
 
 
@@ -98,9 +95,9 @@ async def list_withdrawals(request: Request, services: Use, cursor: Cursor = "",
 
 
 @users.get("/withdrawals/routes", response_model=RoutesView)
-async def list_routes(services: Use) -> Json:
+async def list_routes(intake: Intake) -> Json:
     """Where each asset can go, and how much of it just now."""
-    return Json({"routes": await services.one(_desk).describe_routes()})
+    return Json({"routes": await intake.describe_routes()})
 
 
 @users.get("/withdrawals/{id}", response_model=WithdrawalView)
@@ -127,7 +124,3 @@ async def close_delivery(id: str, body: CloseRequest, request: Request, services
 def _page(withdrawals: list[Withdrawal], limit: int) -> Json:
     after = next_cursor(withdrawals, limit, lambda each: each.payout.seq)
     return Json({"withdrawals": list(map(view, withdrawals[:limit])), "nextCursor": after})
-
-
-def _desk(services: Services) -> Desk:
-    return Desk(services.config, services.db, services.nodes)

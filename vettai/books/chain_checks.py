@@ -5,23 +5,21 @@ whatever was booked meanwhile carries a later block and is taken out again.
 """
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from vettai.books import SCAN_SECONDS_MAX
 from vettai.books.report import Comparison, Difference
-from vettai.chains.evm import abi, reads
-from vettai.chains.nimiq.history import walk
-from vettai.chains.nimiq.rail import NimiqRail
-from vettai.chains.rail import Cursor, Outcome, Position, Slot
-from vettai.chains.rails import rail_for
-from vettai.chains.rpc import Node, NodeUnavailable, reads_answers
+from vettai.chains.families import family_of
+from vettai.chains.model import ChainHead, Cursor, Outcome, Slot
+from vettai.chains.rpc import Nodes, NodeUnavailable
+from vettai.chains.settings import Holding, Wallet
 from vettai.config import Config
 from vettai.db import Database, Tx
 from vettai.errors import Unavailable
 from vettai.ledger.journal import booked_holdings
-from vettai.payouts import slots, wallets
-from vettai.settings.chains import EvmNetwork, Holding, NimiqNetwork, Wallet
+from vettai.payouts import slots, store
+from vettai.wallets import foreign
+from vettai.wallets.store import wallet_state, wallet_states
 
 _SLOTS_AT_ONCE = 1000
 
@@ -35,7 +33,6 @@ class _Snapshot(NamedTuple):
     booked: dict[Holding, int]
     books_block: int
     unsettled: list[Slot]
-    coin_extra: dict[int, int]
     inbound: int
     """What our other wallets are sending to this one."""
 
@@ -43,128 +40,99 @@ class _Snapshot(NamedTuple):
 class WalletCheck:
     """Raises `Unavailable` whenever it cannot tell."""
 
-    def __init__(self, db: Database, config: Config, nodes: Mapping[str, Node], wallet: Wallet) -> None:
+    def __init__(self, db: Database, config: Config, nodes: Nodes, wallet: Wallet) -> None:
         self._db = db
         self._wallet = wallet
-        self._node = nodes[wallet.settings.network]
-        self._rail = rail_for(wallet, nodes)
+        self._family = family_of(wallet)
+        self._sender = self._family.sender(wallet, nodes)
+        self._follower = self._family.follower(wallet, nodes)
         self._ours = config.own_addresses[wallet.network.identity]
 
     async def foreign_spending(self) -> Difference | None:
-        """Any use of the key that is not ours. It is evidence even before it is final."""
+        """Find any use of the key that is not ours. It is evidence even before it is final."""
         name = self._wallet.name
-        nonce, hashes = await self._rail.spending_since(await self._db.read(self._cursor))
+        use = await self._sender.read_key_use(await self._db.read(self._cursor))
 
-        async def unknown(tx: Tx) -> str | None:
-            next_slot = (await wallets.wallet_state(tx, name)).next_slot
-            if nonce is not None and nonce > next_slot:
+        async def first_foreign(tx: Tx) -> str | None:
+            if use.slots_used > (next_slot := (await wallet_state(tx, name)).next_slot):
                 return f"nonce {next_slot}"
-            query = "SELECT h FROM unnest($1::text[]) h WHERE NOT EXISTS (SELECT FROM attempts WHERE hash = h)"
-            tx_hash: str | None = await tx.fetchval(query, hashes)
-            return tx_hash
+            return next(iter(await foreign.not_ours(tx, use.hashes)), None)
 
-        if (what := await self._db.read(unknown)) is None:
+        if (what := await self._db.read(first_foreign)) is None:
             return None
         return Difference("key", name, f"{self._wallet.address} sent a transaction that is not ours: {what}")
 
-    @reads_answers
     async def compare(self) -> list[Comparison]:
-        cursor, network = await self._db.read(self._cursor), self._wallet.network
-        if isinstance(network, EvmNetwork):
-            return await self._compare_evm(network, cursor)
-        return [await self._compare_nimiq(network, cursor)]
-
-    async def _compare_evm(self, network: EvmNetwork, cursor: Cursor) -> list[Comparison]:
-        """At the newest final block, since a node may keep no older state and the service may be stopped."""
-        node, wallet = self._node, self._wallet
-        final = await reads.read_final(node, network, await reads.read_block(node, "latest"))
-        # Books open at the head, which may not be final yet, and know nothing of the blocks before it.
-        if reads.quantity(final["number"]) < (known := max(cursor.books_block, cursor.settled_block)):
-            final = await reads.read_block(node, known)
-        block = reads.quantity(final["number"])
-        nonce, balances = await reads.read_state(node, wallet.address, wallet.holdings, block)
-        if silent := [holding.asset for holding in wallet.holdings if holding not in balances]:
-            raise NodeUnavailable(f"the token of {silent[0]} does not give its balance")
-        books = await self._db.read(self._snapshot, block, nonce, seconds=SCAN_SECONDS_MAX)
-        sent = await self._sent(Position(block, block, final["hash"], nonce), cursor, books)
-        return [
-            Comparison(held, block, balance, books.booked[held], sent[held], await self._received(held, books, block))
-            for held, balance in balances.items()
+        cursor = await self._db.read(self._cursor)
+        chain = await self._follower.read_final_balances(cursor)
+        books = await self._db.read(self._snapshot, chain.head, seconds=SCAN_SECONDS_MAX)
+        block, sent = chain.head.final, await self._sent(chain.head, cursor, books)
+        surplus_max = None if self._family.books_by_balance else books.inbound
+        comparisons = [
+            Comparison(
+                held,
+                block,
+                balance,
+                books.booked[held],
+                sent[held],
+                await self._received(held, books, block),
+                surplus_max,
+            )
+            for held, balance in chain.balances.items()
         ]
+        # A block that is not final can revert between two answers, but not twice in the same way.
+        if not all(each.agrees for each in comparisons):
+            again = await self._follower.read_final_balances(cursor)
+            if again.head == chain.head and again.balances != chain.balances:
+                raise NodeUnavailable("the node's answers disagree on the final balances")
+        return comparisons
 
-    async def _sent(self, position: Position, cursor: Cursor, books: _Snapshot) -> Counter[Holding]:
+    async def _sent(self, head: ChainHead, cursor: Cursor, books: _Snapshot) -> Counter[Holding]:
         """What the watcher will book for our slots that are final and not settled yet."""
         wallet, sent = self._wallet, Counter[Holding]()
         for start in range(0, len(books.unsettled), _SLOTS_AT_ONCE):
             some = books.unsettled[start : start + _SLOTS_AT_ONCE]
-            sighting = await self._rail.follow(position, cursor, position.nonce or 0, some)
-            fates = {fate.slot: fate for fate in sighting.fates}
+            results = {
+                each.slot: each for each in (await self._follower.poll(head, cursor, head.slots_used, some)).ended
+            }
             for slot in some:
-                if (fate := fates.get(slot.number)) is None:
+                if (result := results.get(slot.number)) is None:
                     raise NodeUnavailable(f"nonce {slot.number} is used, and the node does not show by what")
-                sent[wallet.gas] += fate.fee
+                sent[wallet.gas] += result.fee
                 for payment in slot.payments:
-                    if fate.verdicts[payment.id].outcome is Outcome.PAID:
+                    if result.payouts[payment.id].outcome is Outcome.PAID:
                         sent[wallet.funds[payment.asset]] += payment.amount
-                        sent[wallet.funds[wallet.coin]] += books.coin_extra[slot.number]
+                        sent[wallet.funds[wallet.coin]] += slot.relay_fee
         return sent
 
     async def _received(self, holding: Holding, books: _Snapshot, block: int) -> int:
-        """Counting these keeps a top-up from hiding a loss. A transfer of our own is booked by its sender."""
-        if holding.token is None:
-            return 0
-        match = {"address": holding.token, "topics": [abi.TRANSFER_TOPIC, None, abi.address_topic(holding.address)]}
-        logs = await reads.read_logs(self._node, match, books.books_block + 1, block)
-        return sum(
-            reads.word(log["data"]) or 0 for log in logs if abi.topic_address(log["topics"][1]) not in self._ours
-        )
-
-    async def _compare_nimiq(self, network: NimiqNetwork, cursor: Cursor) -> Comparison:
-        """At the watcher's cursor. The history accounts for every luna from there to the newest balance."""
-        held, block = self._wallet.gas, cursor.books_block
-        balance = await self._nimiq_balance(network, cursor)
-        books = await self._db.read(self._snapshot, block, 0, seconds=SCAN_SECONDS_MAX)
-        comparison = Comparison(held, block, balance, books.booked[held], surplus_max=books.inbound)
-        # A micro block can revert between the balance and the history, but not twice in the same way.
-        if not comparison.agrees and await self._nimiq_balance(network, cursor) != balance:
-            raise NodeUnavailable("the node's balance and history disagree")
-        return comparison
-
-    async def _nimiq_balance(self, network: NimiqNetwork, cursor: Cursor) -> int:
-        wallet = self._wallet
-        survey = await NimiqRail(wallet, network, self._node).survey()
-        cursor.require_caught_up(survey.block)
-        history = await walk(self._node, wallet.address, cursor.books_block, cursor.books_hash)
-        if history.head < survey.block if history else cursor.books_hash:
-            raise NodeUnavailable("the node's history is behind its head")
-        later = [each for each in history.transactions if each.block <= survey.block] if history else []
-        return survey.balances[wallet.gas] - sum(each.change_for(wallet.address) for each in later)
+        """What has come in and is not booked yet. Counting it keeps a deposit from hiding a loss."""
+        incoming = await self._follower.read_incoming(holding, books.books_block, block)
+        # A transfer from another of our wallets is booked by its sender.
+        return sum(each.amount for each in incoming if each.sender not in self._ours)
 
     async def _cursor(self, tx: Tx) -> Cursor:
         wallet = self._wallet
-        state = (await wallets.wallet_states(tx, [wallet.name])).get(wallet.name)
+        state = (await wallet_states(tx, [wallet.name])).get(wallet.name)
         if state is None or state.cursor is None:
             raise Unavailable("books_not_open", "its books open when the service first runs with its key and node")
         if (state.address, state.account) != (wallet.address, wallet.settings.account):
             raise Unavailable("other_books", f"its books are those of {state.account or state.address}")
         return state.cursor
 
-    async def _snapshot(self, tx: Tx, block: int, nonce: int) -> _Snapshot:
-        """The books as of `block`, and the live slots below `nonce`."""
+    async def _snapshot(self, tx: Tx, head: ChainHead) -> _Snapshot:
+        """Read the books as they stood at the final block, and the live slots that it holds."""
         wallet = self._wallet
         accounts = list({holding.account for holding in wallet.holdings})
         later = Counter[tuple[str, str]]()
-        for debit, credit, asset, amount in await tx.fetch(_BOOKED_LATER, accounts, block):
+        for debit, credit, asset, amount in await tx.fetch(_BOOKED_LATER, accounts, head.final):
             later[debit, asset] += amount
             later[credit, asset] -= amount
         booked = await booked_holdings(tx, wallet.holdings)
-        query = "SELECT number, coin_extra FROM slots WHERE wallet = $1 AND live AND number < $2"
-        coin_extra = {row["number"]: row["coin_extra"] for row in await tx.fetch(query, wallet.name, nonce)}
-        query = "SELECT sum(amount) FROM payouts WHERE debit LIKE 'wallet:%' AND debit = ANY($1) AND status = 'sending'"
+        internal = await store.internal_transfers(tx, accounts, head.final)
         return _Snapshot(
             {held: amount - later[held.account, held.asset] for held, amount in booked.items()},
             (await self._cursor(tx)).books_block,
-            await slots.slots_numbered(tx, wallet.name, list(coin_extra)),
-            coin_extra,
-            await tx.fetchval(query, accounts) or 0,
+            await slots.live_below(tx, wallet.name, head.slots_used),
+            sum(payout.amount for payout in internal if payout.status == "sending"),
         )

@@ -4,6 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from vettai.books.reconcile import make_due
+from vettai.chains.families import family_of
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.db.audit import Authority, audit
@@ -12,9 +13,10 @@ from vettai.ledger.accounts import HOUSE, UNEXPLAINED, canonical_user, user_acco
 from vettai.ledger.assets import asset_decimals
 from vettai.ledger.journal import Entry, post
 from vettai.ledger.receipts import FUNDING, Purpose
-from vettai.ledger.users import Funds
+from vettai.ledger.users import LockedBalances
 from vettai.money import format_amount, parse_amount
-from vettai.payouts import store
+from vettai.payouts import store, transitions
+from vettai.payouts.model import Change
 from vettai.shop import refunds
 
 _USER = re.compile(r"user:(.+)", re.S)
@@ -57,8 +59,8 @@ async def book_correction(
 def _account(config: Config, text: str, asset: str) -> str:
     if user := _USER.fullmatch(text):
         return user_account(user[1])
-    # An EVM watcher books any change of a balance by itself, and would undo a correction of its account.
-    held = (wallet.gas for wallet in config.wallets.values() if wallet.network.kind == "nimiq")
+    # A watcher that books any change of a balance by itself would undo a correction of its wallet's account.
+    held = (wallet.gas for wallet in config.wallets.values() if not family_of(wallet).books_by_balance)
     allowed = [HOUSE, UNEXPLAINED, *(holding.account for holding in held if holding.asset == asset)]
     if text not in allowed:
         raise Invalid("invalid_account", f"expected {', '.join(allowed)} or user:ID, found {text!r}")
@@ -69,7 +71,7 @@ async def _move(tx: Tx, config: Config, entry: Entry) -> None:
     """Post an entry, unless it leaves the books worse than they were."""
     user = next((match[1] for match in map(_USER.fullmatch, (entry.credit, entry.debit)) if match), None)
     if entry.debit == HOUSE and user is not None:
-        (await Funds.lock(tx, config, [(entry.debit, entry.asset), (entry.credit, entry.asset)])).spend(entry)
+        (await LockedBalances.lock(tx, config, [(entry.debit, entry.asset), (entry.credit, entry.asset)])).spend(entry)
     await post(tx, [entry._replace(user_id=user)])
     if UNEXPLAINED in (entry.debit, entry.credit):
         left = await tx.fetchval(
@@ -107,7 +109,7 @@ async def _end_refund(tx: Tx, receipt: refunds.Receipt) -> bool:
     """Whether it had a refund. A failed one is cancelled, or a retry would give the same money away again."""
     refund = await store.get(tx, receipt.refund_id, lock=True) if receipt.refund_id else None
     if refund and refund.status == "failed":
-        await store.change(tx, [(refund, refund._replace(status="cancelled", reason="its receipt was reclassified"))])
+        await store.change(tx, [Change(refund, transitions.cancelled(refund, "its receipt was reclassified"))])
     elif refund and refund.status != "cancelled":
         raise Conflict("refunded", f"the receipt has the refund {refund.id}, which is {refund.status}")
     return refund is not None

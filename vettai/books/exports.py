@@ -61,16 +61,20 @@ async def journal_sheet(db: Database, period: Period) -> Sheet:
 
 async def payouts_sheet(db: Database, period: Period) -> Sheet:
     """Those created in the period, each as it stands when its page is read."""
-    pages = _Pages(db, "payouts", "seq", "created_at", period)
+    pages = _Pages(db, "payout_summaries", "seq", "created_at", period)
     await pages.find_bounds()
 
-    def shown(row: Row) -> Sequence[Any]:
-        payout = Payout._make(row)
-        seen = view(payout)
-        return *(seen[name] for name in _PAYOUT_VIEW), payout.created_at.isoformat(), payout.wallet, payout.user_id
+    async def next_page() -> list[Sequence[Any]]:
+        seqs = [seq for (seq,) in await pages.next("seq", tuple)]
+        found = await db.read(store.by_seq, seqs)
+        return [_payout_cells(found[seq]) for seq in seqs]
 
-    columns = (*_PAYOUT_VIEW, "createdAt", "wallet", "user")
-    return Sheet(columns, ("id", "reason", "user"), lambda: pages.next(store.COLUMNS, shown))
+    return Sheet((*_PAYOUT_VIEW, "createdAt", "wallet", "user"), ("id", "reason", "user"), next_page)
+
+
+def _payout_cells(payout: Payout) -> Sequence[object]:
+    seen = dict(view(payout))
+    return *(seen[name] for name in _PAYOUT_VIEW), payout.created_at.isoformat(), payout.wallet, payout.user_id
 
 
 async def statement_sheet(db: Database, period: Period, summary: bool) -> Sheet:

@@ -21,11 +21,12 @@ _POSTED = """
 """
 _REQUESTED = """
     SELECT account, asset, sum(amount) AS amount FROM (
-        SELECT debit COLLATE "C", asset, amount FROM payouts
+        SELECT debit COLLATE "C", asset, amount FROM payout_summaries
         WHERE status IN ('held', 'queued', 'sending') AND reserve = 'own'
         UNION ALL
         SELECT 'user:' || c.user_id, c.asset, c.amount
-        FROM conversions c LEFT JOIN withdrawals w ON w.conversion_id = c.id LEFT JOIN payouts p ON p.seq = w.payout
+        FROM conversions c LEFT JOIN withdrawals w ON w.conversion_id = c.id
+            LEFT JOIN payout_summaries p ON p.seq = w.payout
         WHERE c.ending IS NULL AND p.status IS DISTINCT FROM 'paid'
     ) requests (account, asset, amount) GROUP BY 1, 2
 """

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from vettai.chains.settings import Holding
 from vettai.money import format_amount
-from vettai.settings.chains import Holding
 
 Check = Literal["postings", "reserves", "unexplained", "chain", "key", "solvency"]
 Verdict = Literal["agree", "differ", "unknown"]
@@ -25,7 +25,7 @@ class Comparison(NamedTuple):
     chain: int
     books: int
     sent: int = 0
-    """Taken by our own transactions, which are not settled yet."""
+    """Submitted by our own transactions, which are not settled yet."""
     received: int = 0
     """Shown by logs to have come in, and not booked yet."""
     surplus_max: int | None = None

@@ -1,1 +1,5 @@
-"""Everything that knows a chain: the rail and RPC protocols, and their EVM and Nimiq forms."""
+"""Everything that knows a chain. It reads nodes and decides, and stores nothing.
+
+`family.py` says what a chain family provides, `families.py` lists them, and `model.py` has the values that they
+exchange with the money path.
+"""

@@ -1,16 +1,23 @@
-"""JSON-RPC as the rails see it."""
+"""JSON-RPC calls, and the one place where a node's answers become typed values.
 
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+An answer of the wrong shape is the node's outage, and is raised as `NodeUnavailable`. Nothing else is caught here, so
+a mistake in the code that uses an answer crashes its actor.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import wraps
-from typing import Any, ParamSpec, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar, cast
+
+from pydantic import TypeAdapter, ValidationError
 
 from vettai.errors import Unavailable
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
-Call = tuple[str, Sequence[Any]]
+
+class Call(NamedTuple):
+    method: str
+    params: Sequence[object]
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ class RpcError:
 
     @property
     def reverted(self) -> bool:
-        """Ask this before any other test of the text, since a contract's reason can quote anything."""
+        """Test this before matching the text in any other way, since a contract's reason can quote anything."""
         return self.code == 3 or "revert" in f"{self.message} {self.data}".lower()
 
     def __str__(self) -> str:
@@ -36,31 +43,88 @@ class NodeUnavailable(Unavailable):
 
 
 class Node(Protocol):
-    async def batch(self, calls: Sequence[Call]) -> list[Any]:
-        """A result or an `RpcError` for each call, in order. Raises `NodeUnavailable`."""
+    async def batch(self, calls: Sequence[Call]) -> list[object]:
+        """Return each call's unparsed JSON or its `RpcError`, in order. Raises `NodeUnavailable`."""
 
 
-async def results(node: Node, calls: Sequence[Call]) -> list[Any]:
-    """The result of each call. An error for any of them is `NodeUnavailable`."""
-    answers = await node.batch(calls)
-    for (method, _), answer in zip(calls, answers, strict=True):
+Nodes = Mapping[str, Node]
+"""By the network's name in the config."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Question(Generic[T]):
+    """A call, with the type that its result must have."""
+
+    method: str
+    params: Sequence[object]
+    shape: TypeAdapter[T]
+
+    def parse(self, answer: object) -> T | RpcError:
         if isinstance(answer, RpcError):
-            raise NodeUnavailable(f"{method}: {answer}")
-    return answers
-
-
-async def result(node: Node, method: str, *params: Any) -> Any:
-    return (await results(node, [(method, params)]))[0]
-
-
-def reads_answers(function: Callable[P, Awaitable[T]]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """For code that picks a node's answers apart: one of the wrong shape is its outage, not our crash."""
-
-    @wraps(function)
-    async def checked(*args: P.args, **kwargs: P.kwargs) -> T:
+            return answer
         try:
-            return await function(*args, **kwargs)
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise NodeUnavailable(f"the node's answer makes no sense: {error!r:.200}") from error
+            return self.shape.validate_python(answer)
+        except ValidationError as error:
+            # The node's own text is left out, since it may hold anything.
+            fault = error.errors(include_input=False)[0]
+            where = ".".join(map(str, ("result", *fault["loc"])))
+            raise NodeUnavailable(
+                f"the node's answer to {self.method} makes no sense: {where}: {fault['msg']}"
+            ) from None
 
-    return checked
+    def require(self, answer: T | RpcError) -> T:
+        if isinstance(answer, RpcError):
+            raise NodeUnavailable(f"{self.method}: {answer}")
+        return answer
+
+
+class AnyQuestion(Protocol):
+    @property
+    def method(self) -> str: ...
+    @property
+    def params(self) -> Sequence[object]: ...
+    def parse(self, answer: object) -> object: ...
+
+
+class Answers:
+    """The parsed answers to questions of several types, looked up by question."""
+
+    def __init__(self, answers: Mapping[AnyQuestion, object]) -> None:
+        self._answers = answers
+
+    def __getitem__(self, question: Question[T]) -> T | RpcError:
+        return cast(T | RpcError, self._answers[question])
+
+    def result(self, question: Question[T]) -> T:
+        """Raises `NodeUnavailable` if the answer is an error."""
+        return question.require(self[question])
+
+
+async def ask_together(node: Node, questions: Sequence[AnyQuestion]) -> Answers:
+    """Send the questions as one batch."""
+    answers = await node.batch([Call(each.method, each.params) for each in questions]) if questions else []
+    return Answers({question: question.parse(answer) for question, answer in zip(questions, answers, strict=True)})
+
+
+async def try_each(node: Node, questions: Sequence[Question[T]]) -> list[T | RpcError]:
+    """Return each question's result or error, in order."""
+    answers = await ask_together(node, questions)
+    return [answers[question] for question in questions]
+
+
+async def ask_each(node: Node, questions: Sequence[Question[T]]) -> list[T]:
+    """Return each question's result, in order. An error for any of them raises `NodeUnavailable`."""
+    answers = await ask_together(node, questions)
+    return [answers.result(question) for question in questions]
+
+
+async def try_one(node: Node, question: Question[T]) -> T | RpcError:
+    return (await ask_together(node, [question]))[question]
+
+
+async def ask(node: Node, question: Question[T]) -> T:
+    return question.require(await try_one(node, question))
+
+
+UNREAD: TypeAdapter[object] = TypeAdapter(object)
+"""The shape of a result that nothing looks at."""

@@ -3,21 +3,20 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
 import httpx
 import orjson
 import trio
 
-from vettai.chains.rpc import Call, Node, NodeUnavailable, RpcError, reads_answers
+from vettai.chains.families import FAMILIES
+from vettai.chains.rpc import Call, Node, NodeUnavailable, RpcError
+from vettai.chains.settings import Network
 from vettai.errors import Refusal
 from vettai.logs import log, scrub
-from vettai.settings.chains import Network
 
 Verifier = Callable[[Node, str], Awaitable[None]]
 """Raises `Refusal` unless the node, named by its config key, serves the right network."""
-
-HeightReader = Callable[[Node], Awaitable[int]]
 
 _LANES = 4
 _REST_SECONDS = 5
@@ -47,12 +46,12 @@ class Endpoint:
         self._batch_size = network.rpc_batch_size
         self._free_at = 0.0
 
-    async def batch(self, calls: Sequence[Call]) -> list[Any]:
+    async def batch(self, calls: Sequence[Call]) -> list[object]:
         """Many reads go out in several lanes at once. Transactions keep their order, since a node may refuse a gap."""
-        if len(calls) <= self._batch_size or calls[0][0] == "eth_sendRawTransaction":
+        if len(calls) <= self._batch_size or calls[0].method == "eth_sendRawTransaction":
             return await self._in_order(calls)
         share = max(-(-len(calls) // _LANES), self._batch_size)
-        lanes: dict[int, list[Any]] = {}
+        lanes: dict[int, list[object]] = {}
         failures: list[NodeUnavailable] = []
 
         # A failure that left the nursery beside a cancellation would come out as a group, and crash the actor.
@@ -70,15 +69,15 @@ class Endpoint:
             raise failures[0]
         return [answer for start in sorted(lanes) for answer in lanes[start]]
 
-    async def _in_order(self, calls: Sequence[Call]) -> list[Any]:
-        answers: list[Any] = []
+    async def _in_order(self, calls: Sequence[Call]) -> list[object]:
+        answers: list[object] = []
         while len(answers) < len(calls):
             answers += await self._some(calls[len(answers) : len(answers) + self._batch_size])
         return answers
 
-    async def _some(self, calls: Sequence[Call]) -> list[Any]:
-        """Answers to the calls, or none if the provider wants them in smaller batches."""
-        answers: dict[int, Any] = {}
+    async def _some(self, calls: Sequence[Call]) -> list[object]:
+        """Answer the calls, or return an empty list if the provider wants them in smaller batches."""
+        answers: dict[int, object] = {}
         for pause in (*_RATE_LIMIT_PAUSES, None):
             asked = {number: call for number, call in enumerate(calls) if number not in answers}
             status, replies = await self._post(asked)
@@ -95,10 +94,9 @@ class Endpoint:
             await trio.sleep(pause)
         return []
 
-    @reads_answers
-    async def _post(self, calls: dict[int, Call]) -> tuple[int, dict[int | None, Any]]:
+    async def _post(self, calls: dict[int, Call]) -> tuple[int, dict[int | None, object]]:
         await self._pace(len(calls))
-        body = [{"jsonrpc": "2.0", "id": n, "method": call[0], "params": call[1]} for n, call in calls.items()]
+        body = [{"jsonrpc": "2.0", "id": n, "method": call.method, "params": call.params} for n, call in calls.items()]
         content = orjson.dumps(body if len(body) > 1 else body[0])
         try:
             with trio.fail_after(self._network.rpc_timeout_seconds):
@@ -111,7 +109,7 @@ class Endpoint:
             return response.status_code, {}
         replies = document if isinstance(document, list) else [document]
         usable = (r for r in replies if isinstance(r, dict) and (r.get("error") or "result" in r))
-        return response.status_code, {reply.get("id"): _answer(reply) for reply in usable}
+        return response.status_code, {_id_of(reply): _answer(reply) for reply in usable}
 
     async def _pace(self, calls: int) -> None:
         if rate := self._network.rpc_calls_per_second:
@@ -120,30 +118,36 @@ class Endpoint:
             await trio.sleep_until(start)
 
 
-def _answer(reply: dict[str, Any]) -> Any:
+def _id_of(reply: dict[str, object]) -> int | None:
+    """None stands for the whole request, which is what a reply with no id of ours is about."""
+    return number if isinstance(number := reply.get("id"), int) else None
+
+
+def _answer(reply: dict[str, object]) -> object:
     if not (error := reply.get("error")):
         return reply["result"]
     if not isinstance(error, dict):
         return RpcError(None, _text(error))
-    return RpcError(error.get("code"), _text(error.get("message")), _text(error.get("data")))
+    code = error.get("code")
+    return RpcError(code if isinstance(code, int) else None, _text(error.get("message")), _text(error.get("data")))
 
 
 def _text(value: object) -> str:
-    """A node's words, safe to store: PostgreSQL takes no NUL, and providers echo their URLs."""
+    """Make a node's words safe to store: PostgreSQL takes no NUL, and providers echo their URLs."""
     return scrub(str(value or "")).replace("\0", "")[:2000]
 
 
-def _is_rate_limit(answer: Any) -> bool:
+def _is_rate_limit(answer: object) -> bool:
     if not isinstance(answer, RpcError) or answer.reverted:
         return False
     return answer.code == 429 or bool(_RATE_LIMITED.search(answer.message))
 
 
-def _is_sickness(answer: Any) -> bool:
+def _is_node_fault(answer: object) -> bool:
     return isinstance(answer, RpcError) and not answer.reverted and not _ANSWERS.search(str(answer))
 
 
-def _errors(replies: dict[int | None, Any]) -> str:
+def _errors(replies: dict[int | None, object]) -> str:
     errors = (reply for reply in replies.values() if isinstance(reply, RpcError))
     return " ".join(error.message for error in errors if not error.reverted)
 
@@ -151,17 +155,18 @@ def _errors(replies: dict[int | None, Any]) -> str:
 class Transport:
     """A network's URLs, tried in order. None is trusted until verified, at first and after each failure."""
 
-    def __init__(self, name: str, network: Network, verify: Verifier, client: httpx.AsyncClient) -> None:
-        self._verify = verify
+    def __init__(self, name: str, network: Network, client: httpx.AsyncClient, verify: Verifier | None = None) -> None:
+        self._family = FAMILIES[network.kind]
+        self._verify = verify or partial(self._family.verify_node, name, network)
         self._lag_seconds = _LAG_POLLS * network.poll_seconds
         self._endpoints = [
             Endpoint(f"networks.{name}.rpc[{index}]", url.get_secret_value(), network, client)
             for index, url in enumerate(network.rpc)
         ]
 
-    async def batch(self, calls: Sequence[Call]) -> list[Any]:
+    async def batch(self, calls: Sequence[Call]) -> list[object]:
         now = trio.current_time()
-        doubtful: list[tuple[Endpoint, list[Any]]] = []
+        faulty: list[tuple[Endpoint, list[object]]] = []
         for endpoint in sorted(self._endpoints, key=lambda each: max(each.resting_until, now)):
             try:
                 await self._trust(endpoint)
@@ -169,16 +174,16 @@ class Transport:
             except (NodeUnavailable, Refusal) as error:
                 self._rest(endpoint, error)
                 continue
-            if not any(map(_is_sickness, answers)):
-                for sick, _ in doubtful:
-                    sick.resting_until = now + _REST_SECONDS
+            if not any(map(_is_node_fault, answers)):
+                for failed, _ in faulty:
+                    failed.resting_until = now + _REST_SECONDS
                 return answers
-            doubtful.append((endpoint, answers))
-        if doubtful:
-            return doubtful[0][1]
+            faulty.append((endpoint, answers))
+        if faulty:
+            return faulty[0][1]
         raise NodeUnavailable("; ".join(endpoint.failure or "" for endpoint in self._endpoints))
 
-    async def pass_over_laggards(self, read_height: HeightReader) -> None:
+    async def pass_over_laggards(self) -> None:
         """Rest a URL that has not reached the block which another showed a while ago. A frozen node gives no error."""
         best = 0
         while len(self._endpoints) > 1:
@@ -187,7 +192,7 @@ class Transport:
             for endpoint in self._endpoints:
                 with suppress(NodeUnavailable, Refusal):
                     await self._trust(endpoint)
-                    heights[endpoint] = await read_height(endpoint)
+                    heights[endpoint] = await self._family.read_height(endpoint)
             for endpoint, height in heights.items():
                 if height < min(best, max(heights.values())):
                     self._rest(endpoint, NodeUnavailable("it lags behind another URL"), 2 * self._lag_seconds)
@@ -213,7 +218,6 @@ class Transport:
             raise refusals[0]
         return [endpoint.failure for endpoint in self._endpoints if endpoint.failure]
 
-    @reads_answers
     async def _trust(self, endpoint: Endpoint) -> None:
         if not endpoint.trusted:
             await self._verify(endpoint, endpoint.key)

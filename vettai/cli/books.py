@@ -121,6 +121,7 @@ def reclassify(
     house
         It is the house's own funding.
     """
+    from supervisors.features.registry import PAYOUT_HOOKS
     from vettai.api.books import ReclassifyRequest
     from vettai.books.corrections import reclassify_receipt
 
@@ -130,7 +131,7 @@ def reclassify(
         raise Refusal.mismatch("RECEIPT", "a receipt's id", repr(receipt))
     body, authority = _checked(ReclassifyRequest, {"user": user, "reason": reason})
     shown = with_database(
-        config, lambda db, settings: db.write(reclassify_receipt, settings, receipt, body.user, authority)
+        config, lambda db, settings: db.write(reclassify_receipt, settings, receipt, body.user, authority), PAYOUT_HOOKS
     )
     print(f"{shown['amount']} {shown['asset']} belongs to {'the house' if house else repr(body.user)}")
 

@@ -1,6 +1,6 @@
 """What several commands share."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 if TYPE_CHECKING:
     from vettai.config import Config
-    from vettai.db import Database
+    from vettai.db import Database, Hook
 
 T = TypeVar("T")
 
@@ -30,8 +30,13 @@ def database_url(config: "Config", config_path: Path) -> Iterator[str]:
         yield cluster.url()
 
 
-def with_database(config_path: Path, work: Callable[["Database", "Config"], Awaitable[T]]) -> T:
-    """Run one job on the migrated database, whether or not the service is running."""
+def with_database(
+    config_path: Path, work: Callable[["Database", "Config"], Awaitable[T]], hooks: Sequence["Hook"] = ()
+) -> T:
+    """Run one job on the migrated database, whether or not the service is running.
+
+    A job that can change a payout's status must pass the features' payout hooks.
+    """
     import trio
 
     from supervisors.boot import prepare_database
@@ -40,7 +45,7 @@ def with_database(config_path: Path, work: Callable[["Database", "Config"], Awai
     from vettai.logs import configure_logs
 
     async def run(url: str) -> T:
-        async with open_database(url) as db:
+        async with open_database(url, hooks=hooks) as db:
             await prepare_database(db, None)
             return await work(db, config)
 

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from vettai.chains.rails import verifier_for
 from vettai.chains.transport import Transport, http_client
 from vettai.config import Config
 
@@ -11,4 +10,4 @@ from vettai.config import Config
 @asynccontextmanager
 async def open_nodes(config: Config) -> AsyncIterator[dict[str, Transport]]:
     async with http_client() as client:
-        yield {name: Transport(name, each, verifier_for(name, each), client) for name, each in config.networks.items()}
+        yield {name: Transport(name, each, client) for name, each in config.networks.items()}

@@ -42,7 +42,7 @@ def restored(*, config: ConfigPath = DEFAULT_CONFIG, reason: str = "the database
         For the audit log.
     """
     from vettai.db.audit import Authority
-    from vettai.payouts.custody import declare_restored
+    from vettai.wallets.quarantine import declare_restored
 
     names = with_database(config, lambda db, _: db.write(declare_restored, Authority(getpass.getuser(), reason)))
     print(f"Paused: {', '.join(names) or 'no wallet exists yet'}.")

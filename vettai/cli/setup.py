@@ -157,11 +157,12 @@ def new(
 
 
 def _new_key(kind: str) -> tuple[bytes, str]:
-    from vettai.chains.evm.transaction import EvmKey
-    from vettai.chains.nimiq.rail import NimiqKey
+    """Return a new secret, and its address."""
+    from vettai.chains.families import FAMILIES
+    from vettai.signing.local import local_key
 
-    secret = secrets.token_bytes(32)
-    return secret, EvmKey(secret).address if kind == "evm" else NimiqKey(secret).address
+    secret, family = secrets.token_bytes(32), FAMILIES[kind]
+    return secret, family.address_of(local_key(family.curve, secret).public_key)
 
 
 def _password(variable: str) -> str:

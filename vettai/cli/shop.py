@@ -11,7 +11,7 @@ from vettai.cli.common import DEFAULT_CONFIG, ConfigPath
 from vettai.errors import Refusal
 
 if TYPE_CHECKING:
-    from vettai.settings.chains import NimiqNetwork
+    from vettai.chains.nimiq.settings import NimiqNetwork
     from vettai.shop.public import PublicReceipt
 
 player = App(name="player", help="Pay an order or stake NIM as a player would, while `vettai dev` runs.")
@@ -46,12 +46,12 @@ def receipts(
     """
     import trio
 
-    from vettai.addresses import parse_address
+    from vettai.chains.nimiq.addresses import parse_nimiq_address
     from vettai.logs import configure_logs
     from vettai.money import format_amount
 
     configure_logs("error")
-    found = trio.run(_read_receipts, _network(rpc, config), parse_address("nimiq", address))
+    found = trio.run(_read_receipts, _network(rpc, config), parse_nimiq_address(address))
     names = ("at", "direction", "id", "amount", "counterparty", "blockNumber", "txHash")
     if not as_json:
         print(*names, sep="\t")
@@ -67,8 +67,8 @@ def receipts(
 def _network(rpc: str | None, config: Path) -> "NimiqNetwork":
     from pydantic import ValidationError
 
+    from vettai.chains.nimiq.settings import NimiqNetwork
     from vettai.config import load_config
-    from vettai.settings.chains import NimiqNetwork
 
     if rpc is not None:
         try:
@@ -89,7 +89,7 @@ async def _read_receipts(network: "NimiqNetwork", address: str) -> list["PublicR
         """Nothing is signed, so the reader may point at whichever chain they like."""
 
     async with http_client() as client:
-        return await public_receipts(Transport("nimiq", network, any_chain, client), address)
+        return await public_receipts(Transport("nimiq", network, client, any_chain), address)
 
 
 @player.command

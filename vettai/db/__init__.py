@@ -1,7 +1,7 @@
 """PostgreSQL, the only memory. This package is the one place where Trio meets asyncio."""
 
-from vettai.db.bridge import Database, DatabaseUnavailable, open_database
+from vettai.db.database import Database, DatabaseUnavailable, open_database
 from vettai.db.shared import SharedCommit
-from vettai.db.transaction import Row, Tx, columns
+from vettai.db.transaction import Hook, Row, Tx, Unnest, columns
 
-__all__ = ["Database", "DatabaseUnavailable", "Row", "SharedCommit", "Tx", "columns", "open_database"]
+__all__ = ["Database", "DatabaseUnavailable", "Hook", "Row", "SharedCommit", "Tx", "Unnest", "columns", "open_database"]

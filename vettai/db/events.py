@@ -25,3 +25,8 @@ async def events_after(tx: Tx, cursor: int, limit: int) -> list[Event]:
 async def events_about(tx: Tx, subject: str) -> list[Event]:
     query = "SELECT id, type, at, data FROM events WHERE subject = $1 ORDER BY id"
     return [Event(*row) for row in await tx.fetch(query, subject)]
+
+
+async def skip_event_ids(tx: Tx, count: int) -> None:
+    query = "SELECT setval(s, nextval(s) + $1) FROM pg_get_serial_sequence('events', 'id') s"
+    await tx.execute(query, count)

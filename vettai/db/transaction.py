@@ -1,7 +1,8 @@
 """What storage code sees of the database: one open transaction."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any
 
 import asyncpg
@@ -9,6 +10,8 @@ import orjson
 
 Row = asyncpg.Record
 Clock = Callable[[], datetime]
+Hook = Callable[["Tx", object], Awaitable[None]]
+"""Lets a feature take part in a transaction of a package below it. It is given whatever that package reports."""
 
 # Held from the numbering of a transaction's events until its commit. So ids become visible in
 # order, and a reader's cursor can never pass one that commits late. It is the last lock taken.
@@ -29,8 +32,9 @@ class Tx:
     A function is run again after a deadlock or a long wait for a lock: it must have no effect outside its transaction.
     """
 
-    def __init__(self, connection: Any, clock: Clock) -> None:
+    def __init__(self, connection: Any, clock: Clock, hooks: Sequence[Hook]) -> None:
         self._connection = connection
+        self._hooks = hooks
         self._events: list[tuple[str, str, str]] = []
         self.now = clock
         self.topics: set[str] = set()
@@ -57,7 +61,7 @@ class Tx:
         self._events.append((event_type, subject, orjson.dumps(data).decode()))
         self.topics.add("events")
 
-    def ring(self, topic: str) -> None:
+    def notify(self, topic: str) -> None:
         """Wake the topic's subscribers, in every process, if this transaction commits."""
         self.topics.add(topic)
 
@@ -65,12 +69,36 @@ class Tx:
         """Write a log line, if this transaction commits."""
         self.logs.append((level, event, fields))
 
+    async def run_hooks(self, happened: object) -> None:
+        for hook in self._hooks:
+            await hook(self, happened)
+
     async def append_events(self) -> None:
         if self._events:
             await self.execute(_APPEND_EVENTS, *columns(self._events, 3))
             self._events.clear()
 
 
-def columns(rows: Iterable[Sequence[Any]], width: int) -> list[Sequence[Any]]:
-    """Rows turned into one array per column, for `unnest`."""
+class Unnest:
+    """Passes many objects to a statement as a table, with a column for each attribute that is named here.
+
+    In the statement's text it stands for the table `given`. Its parameters begin at the number `first`.
+    """
+
+    def __init__(self, first: int, /, **types: str) -> None:
+        arrays = ", ".join(f"${number}::{name}[]" for number, name in enumerate(types.values(), first))
+        self.names = ", ".join(types)
+        self._sql = f"unnest({arrays}) given ({self.names})"
+        self._types = types
+
+    def __str__(self) -> str:
+        return self._sql
+
+    def of(self, objects: Sequence[object], **arrays: Sequence[object]) -> list[Sequence[object]]:
+        """Make the parameters for these objects. A column that is no attribute of theirs is given whole, by name."""
+        return [arrays[name] if name in arrays else list(map(attrgetter(name), objects)) for name in self._types]
+
+
+def columns(rows: Iterable[Sequence[object]], width: int) -> list[Sequence[object]]:
+    """Turn short rows into one array per column, for `unnest`."""
     return list(zip(*rows, strict=True)) or [()] * width

@@ -12,7 +12,7 @@ from vettai.games import rules, store
 from vettai.games.model import Board, Game, board_view, prizes_view
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.journal import Entry, post
-from vettai.ledger.users import lock_purses
+from vettai.ledger.users import lock_balances
 from vettai.logs import log
 
 CLOSE_SECONDS_MAX = 50
@@ -50,7 +50,7 @@ Arbiter = Callable[[Close], Awaitable[None]]
 """Returns once the close was tried, or raises `Unavailable`."""
 
 
-async def sweep_games(db: Database, arbiter: Arbiter) -> None:
+async def close_due_games(db: Database, arbiter: Arbiter) -> None:
     while due := await db.read(_due_games):
         await arbiter(Close(due, only_due=True))
 
@@ -126,7 +126,7 @@ async def _pay(tx: Tx, results: Sequence[tuple[Game, Board]]) -> None:
         if not board.users
     ]
     consoled_in = {asset for game, _ in results if (asset := game.terms.consolation_asset)}
-    await lock_purses(tx, [(HOUSE, asset) for asset in consoled_in | {entry.asset for entry in reclaims}])
+    await lock_balances(tx, [(HOUSE, asset) for asset in consoled_in | {entry.asset for entry in reclaims}])
     await post(tx, reclaims)
     awards = _awards(results)
     while some := list(islice(awards, _ROWS_PER_STATEMENT)):

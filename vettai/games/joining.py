@@ -15,7 +15,7 @@ from vettai.games.rooms import no_such_room
 from vettai.games.terms import Terms, checked_terms
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.journal import Entry, post
-from vettai.ledger.users import Funds, Purse, each_or_refusal
+from vettai.ledger.users import BalanceKey, LockedBalances, each_or_refusal
 from vettai.money import UNITS_MAX, parse_amount
 
 _RANKS_SHOWN = 100
@@ -59,7 +59,9 @@ async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[dict
     members = await store.bests(tx, [(games[room].id, user) for room, user, _ in joins if room in games])
     purses = {each for room, user, _ in joins if room in rooms for each in _purses(rooms[room], games.get(room), user)}
     known = await _known(tx, [join.id for join in joins if join.id])
-    door = _Door(tx, config, await Funds.lock(tx, config, purses), tx.now(), rooms, games, set(members), known)
+    door = _JoinBatch(
+        tx, config, await LockedBalances.lock(tx, config, purses), tx.now(), rooms, games, set(members), known
+    )
     outcomes = each_or_refusal(door.admit, joins)
     await door.save()
     shown = list(games.values())
@@ -75,7 +77,7 @@ async def _known(tx: Tx, ids: list[str]) -> dict[str | None, tuple[Join, str]]:
     return {join_id: (Join(room, user, join_id), game) for room, user, join_id, game in rows}
 
 
-def _purses(room: Row, game: Game | None, user: str) -> Iterator[Purse]:
+def _purses(room: Row, game: Game | None, user: str) -> Iterator[BalanceKey]:
     terms = game.terms if game else Terms(**room["terms"])
     if terms.entry_fee != "0":
         yield user_account(user), terms.asset
@@ -84,12 +86,12 @@ def _purses(room: Row, game: Game | None, user: str) -> Iterator[Purse]:
 
 
 @dataclass
-class _Door:
+class _JoinBatch:
     """Locked rooms and their games, as one join after another leaves them."""
 
     tx: Tx
     config: Config
-    funds: Funds
+    funds: LockedBalances
     now: datetime
     rooms: dict[str, Row]
     games: dict[str, Game]

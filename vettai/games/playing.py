@@ -49,7 +49,7 @@ async def record_plays(tx: Tx, plays: Sequence[Play]) -> list[Played | Problem]:
     games = {game.id: game for game in await store.select(tx, clause, list({play.game for play in plays}))}
     rows = await tx.fetch(_EARLIER, *columns([play[:2] for play in plays], 2))
     earlier = {(row["kind"], row["id"]): Play._make(row) for row in rows}
-    table = _Table(tx, tx.now(), games, earlier, await store.bests(tx, {(play.game, play.user) for play in plays}))
+    table = _PlayBatch(tx, tx.now(), games, earlier, await store.bests(tx, {(play.game, play.user) for play in plays}))
     outcomes = each_or_refusal(table.take, plays)
     await table.save()
     return outcomes
@@ -60,7 +60,7 @@ def _id_conflict(play: Play) -> Conflict:
 
 
 @dataclass
-class _Table:
+class _PlayBatch:
     """Locked games, as one play after another leaves them."""
 
     tx: Tx

@@ -9,7 +9,7 @@ from vettai.db.audit import Authority, audit
 from vettai.db.pages import next_cursor
 from vettai.errors import Conflict, NotFound
 from vettai.gas.rules import History
-from vettai.settings.gas import Station
+from vettai.settings.gas import GasNetwork
 
 _HISTORIES = """
     SELECT recipient, count(*), count(*) FILTER (WHERE created_at > now() - interval '24 hours'),
@@ -18,7 +18,7 @@ _HISTORIES = """
 """
 
 
-async def register(tx: Tx, station: Station, address: str, user: str) -> bool:
+async def register(tx: Tx, station: GasNetwork, address: str, user: str) -> bool:
     """Whether it is new. Raises `Conflict` if it is another user's."""
     query = """
         INSERT INTO gas_addresses (chain, address, user_id) VALUES ($1, $2, $3)
@@ -30,7 +30,7 @@ async def register(tx: Tx, station: Station, address: str, user: str) -> bool:
     return bool(created)
 
 
-async def unregister(tx: Tx, station: Station, address: str) -> str:
+async def unregister(tx: Tx, station: GasNetwork, address: str) -> str:
     """Whose it was. Its history stays, so that registering it again resets no limit."""
     query = "DELETE FROM gas_addresses WHERE chain = $1 AND address = $2 RETURNING user_id"
     if (user := await tx.fetchval(query, station.chain, address)) is None:
@@ -38,17 +38,17 @@ async def unregister(tx: Tx, station: Station, address: str) -> str:
     return str(user)
 
 
-async def registered(tx: Tx, station: Station, after_seq: int, limit: int) -> list[Row]:
+async def registered(tx: Tx, station: GasNetwork, after_seq: int, limit: int) -> list[Row]:
     query = "SELECT seq, address, user_id FROM gas_addresses WHERE chain = $1 AND seq > $2 ORDER BY seq LIMIT $3"
     return await tx.fetch(query, station.chain, after_seq, limit)
 
 
-async def histories(tx: Tx, station: Station, addresses: Sequence[str]) -> dict[str, History]:
+async def histories(tx: Tx, station: GasNetwork, addresses: Sequence[str]) -> dict[str, History]:
     rows = await tx.fetch(_HISTORIES, station.chain, addresses)
     return defaultdict(History, {address: History(*rest) for address, *rest in rows})
 
 
-async def resume(tx: Tx, authority: Authority, station: Station, address: str) -> list[str]:
+async def resume(tx: Tx, authority: Authority, station: GasNetwork, address: str) -> list[str]:
     """Let top-ups go to an address again, and return the ids of those that had stopped them."""
     query = """
         WITH stops AS (SELECT seq, id FROM top_ups WHERE chain = $1 AND recipient = $2 AND stops),
@@ -62,11 +62,11 @@ async def resume(tx: Tx, authority: Authority, station: Station, address: str) -
     return pardoned
 
 
-def view(station: Station, address: str, user: str) -> dict[str, Any]:
+def view(station: GasNetwork, address: str, user: str) -> dict[str, Any]:
     return {"network": station.network, "address": address, "user": user}
 
 
-async def page(tx: Tx, station: Station, after_seq: int, limit: int) -> dict[str, Any]:
+async def page(tx: Tx, station: GasNetwork, after_seq: int, limit: int) -> dict[str, Any]:
     rows = await registered(tx, station, after_seq, limit + 1)
     found = await histories(tx, station, [row["address"] for row in rows])
     shown = [

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vettai.settings.gas import Tank
+from vettai.settings.gas import TopUpTarget
 
 
 class History(NamedTuple):
@@ -15,7 +15,7 @@ class History(NamedTuple):
     stopped: bool = False
 
 
-def amount_due(tank: Tank, history: History, balance: int, block: int, user_top_ups_daily: int) -> int:
+def amount_due(tank: TopUpTarget, history: History, balance: int, block: int, user_top_ups_daily: int) -> int:
     """Up to the target, given the balance at `block`. One from before the last top-up says nothing."""
     if history.in_flight or history.stopped or block < history.paid_block or balance >= tank.level.floor:
         return 0

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vettai.chains.evm.reads import quantity
-from vettai.chains.rpc import Node, reads_answers, result, results
+from vettai.chains.evm import reads
+from vettai.chains.rpc import Node, ask, ask_each
 from vettai.config import Config
 from vettai.db import Database, Tx
 from vettai.db.alerts import set_alert
@@ -13,16 +13,16 @@ from vettai.ledger.accounts import HOUSE
 from vettai.money import format_amount
 from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout, mint_id
-from vettai.payouts.wallets import wallet_states
-from vettai.settings.gas import Station, Tank
+from vettai.settings.gas import GasNetwork, TopUpTarget
+from vettai.wallets.store import wallet_states
 
 _ADDRESSES_PER_COMMIT = 200
 
 # What is in a block that the balance already reflects is not counted twice.
 _OWED = """
-    SELECT coalesce(sum(p.amount), 0) FROM payouts p LEFT JOIN slots s ON s.wallet = p.wallet AND s.number = p.slot
-    WHERE p.wallet = $1 AND p.asset = $2 AND p.status IN ('held', 'queued', 'sending')
-        AND (s.block IS NULL OR s.block > $3)
+    SELECT coalesce(sum(amount), 0) FROM payout_summaries
+    WHERE wallet = $1 AND asset = $2 AND status IN ('held', 'queued', 'sending')
+        AND (seen_block IS NULL OR seen_block > $3)
 """
 _STOPPED = """
     SELECT recipient, id, status, count(*) OVER () FROM top_ups
@@ -37,10 +37,10 @@ class Reading(NamedTuple):
     balances: dict[str, int]
 
 
-class Attendant:
+class GasRefiller:
     """Serves one station. What it remembers only lets a pass that was cut short go on from where it stopped."""
 
-    def __init__(self, db: Database, config: Config, station: Station, node: Node) -> None:
+    def __init__(self, db: Database, config: Config, station: GasNetwork, node: Node) -> None:
         self._db = db
         self._config = config
         self._station = station
@@ -56,27 +56,28 @@ class Attendant:
     async def fill_users(self) -> None:
         station = self._station
         while rows := await self._db.read(addresses.registered, station, self._after_seq, _ADDRESSES_PER_COMMIT):
-            tanks = [Tank(address, station.user_level, user) for _, address, user in rows]
+            tanks = [TopUpTarget(address, station.user_level, user) for _, address, user in rows]
             self._users_short += len(await self._fill(tanks))
             self._after_seq = rows[-1]["seq"]
         short, self._after_seq, self._users_short = self._users_short, 0, 0
         await self._db.write(_report_users, station, short)
 
-    async def _fill(self, tanks: Sequence[Tank]) -> dict[Tank, int]:
+    async def _fill(self, tanks: Sequence[TopUpTarget]) -> dict[TopUpTarget, int]:
         reading = await _read(self._node, [self._station.wallet.holder, *(tank.address for tank in tanks)])
         low = [tank for tank in tanks if reading.balances[tank.address] < tank.level.floor]
         return await self._db.write(top_up, self._config, self._station, low, reading) if low else {}
 
 
-@reads_answers
 async def _read(node: Node, owners: Sequence[str]) -> Reading:
     """At a numbered block, which a replica that lags cannot answer for with an older balance."""
-    block = quantity(await result(node, "eth_blockNumber"))
-    answers = await results(node, [("eth_getBalance", [owner, hex(block)]) for owner in owners])
-    return Reading(block, dict(zip(owners, map(quantity, answers), strict=True)))
+    block = await ask(node, reads.block_number())
+    answers = await ask_each(node, [reads.coin_balance(owner, block) for owner in owners])
+    return Reading(block, dict(zip(owners, answers, strict=True)))
 
 
-async def top_up(tx: Tx, config: Config, station: Station, tanks: Sequence[Tank], reading: Reading) -> dict[Tank, int]:
+async def top_up(
+    tx: Tx, config: Config, station: GasNetwork, tanks: Sequence[TopUpTarget], reading: Reading
+) -> dict[TopUpTarget, int]:
     """Owe each what it is due. Return the amounts that the gas wallet cannot afford, which stop no other."""
     wallet = station.wallet
     await tx.execute("SELECT pg_advisory_xact_lock(8789, hashtext($1))", f"gas:{station.chain}")
@@ -100,14 +101,14 @@ async def top_up(tx: Tx, config: Config, station: Station, tanks: Sequence[Tank]
     return short
 
 
-def _payout(station: Station, tank: Tank, number: int, amount: int) -> NewPayout:
+def _payout(station: GasNetwork, tank: TopUpTarget, number: int, amount: int) -> NewPayout:
     wallet = station.wallet
     payout_id = mint_id("gas", f"{station.chain.removeprefix('evm:')}:{tank.address}:{number}")
-    payout = NewPayout(payout_id, wallet.name, wallet.coin, wallet.network.coin_decimals, tank.address, amount)
+    payout = NewPayout(payout_id, wallet, wallet.coin, tank.address, amount)
     return payout._replace(kind="top_up", debit=tank.account or HOUSE, user_id=tank.user)
 
 
-async def _report_own(tx: Tx, station: Station, short: dict[Tank, int]) -> None:
+async def _report_own(tx: Tx, station: GasNetwork, short: dict[TopUpTarget, int]) -> None:
     wallet = station.wallet
     for tank in station.own:
         amount = format_amount(short.get(tank, 0), wallet.network.coin_decimals)
@@ -122,6 +123,6 @@ async def _report_own(tx: Tx, station: Station, short: dict[Tank, int]) -> None:
     await set_alert(tx, "top_up_stopped", station.network, stopped)
 
 
-async def _report_users(tx: Tx, station: Station, short: int) -> None:
+async def _report_users(tx: Tx, station: GasNetwork, short: int) -> None:
     message = f"the gas wallet cannot top up {short} of users' addresses; fund {station.wallet.holder}"
     await set_alert(tx, "gas_wallet_empty", station.network, message if short else None)

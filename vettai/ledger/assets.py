@@ -1,15 +1,15 @@
 """Pins what each asset means, so that an edit of the config cannot change amounts already stored."""
 
+from vettai.chains.settings import unlisted_coin
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.errors import Refusal
 from vettai.ledger.accounts import RENAMING
 from vettai.ledger.journal import Entry, post
-from vettai.settings.chains import unlisted_coin
 
 _IN_USE = """
     SELECT EXISTS (SELECT FROM balances WHERE asset = $1)
-        OR EXISTS (SELECT FROM payouts WHERE asset = $1 AND status <> 'cancelled')
+        OR EXISTS (SELECT FROM payout_summaries WHERE asset = $1 AND status <> 'cancelled')
 """
 
 

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import asyncpg
 
+from vettai.chains.settings import Holding
 from vettai.db import Tx, columns
 from vettai.errors import Conflict
 from vettai.ledger.accounts import HOUSE, RENAMING, UNEXPLAINED
-from vettai.settings.chains import Holding
 
 
 class Entry(NamedTuple):
@@ -24,6 +25,24 @@ class Entry(NamedTuple):
     block: int | None = None
     user_id: str | None = None
     from_reserve: bool = False
+
+
+class EntryKey(NamedTuple):
+    kind: str
+    ref: str
+
+
+class BookedEntry(NamedTuple):
+    entry: Entry
+    at: datetime
+    decimals: int
+
+
+class AssetTotal(NamedTuple):
+    asset: str
+    decimals: int
+    total: int
+    reserved: int
 
 
 class Reserve(NamedTuple):
@@ -87,3 +106,24 @@ async def booked_holdings(tx: Tx, holdings: Sequence[Holding]) -> dict[Holding, 
     rows = await tx.fetch("SELECT account, asset, total FROM balances WHERE account = ANY($1)", accounts)
     totals = {(row["account"], row["asset"]): row["total"] for row in rows}
     return {holding: -totals.get((holding.account, holding.asset), 0) for holding in holdings}
+
+
+async def account_totals(tx: Tx, account: str) -> list[AssetTotal]:
+    """Read an account's balance in each asset that it has ever held."""
+    query = """
+        SELECT asset, decimals, total, reserved FROM balances JOIN assets ON symbol = asset
+        WHERE account = $1 ORDER BY asset
+    """
+    return [AssetTotal(**row) for row in await tx.fetch(query, account)]
+
+
+async def find_entries(tx: Tx, keys: Sequence[EntryKey]) -> list[BookedEntry]:
+    """Read those of the entries that are booked, oldest first."""
+    query = """
+        SELECT journal.*, decimals FROM journal JOIN assets ON symbol = asset
+        WHERE (kind, ref) IN (SELECT * FROM unnest($1::text[], $2::text[])) ORDER BY id
+    """
+    return [
+        BookedEntry(Entry._make(row[name] for name in Entry._fields), row["at"], row["decimals"])
+        for row in await tx.fetch(query, *columns(keys, 2))
+    ]

@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from vettai.chains.rail import Incoming
+from vettai.chains.model import Incoming
+from vettai.chains.settings import Wallet
 from vettai.db import Tx, columns
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED
 from vettai.ledger.journal import Entry, post
 from vettai.money import format_amount
-from vettai.settings.chains import Wallet
 
 
 class Purpose(NamedTuple):
@@ -22,15 +22,25 @@ class Purpose(NamedTuple):
 FUNDING = Purpose("funding", HOUSE)
 _NO_LOG = Purpose("no_log", UNEXPLAINED)
 
-Classifier = Callable[[Tx, Wallet, Sequence[Incoming]], Awaitable[list[Purpose]]]
-"""Gives each new payment its purpose, in the transaction that books it."""
+Classifier = Callable[[Tx, Wallet, Sequence[Incoming]], Awaitable[Sequence[Purpose | None]]]
+"""Gives each new payment its purpose, in the transaction that books it. None leaves it to the next classifier."""
 
 
-async def all_funding(_tx: Tx, _wallet: Wallet, payments: Sequence[Incoming]) -> list[Purpose]:
-    return [FUNDING] * len(payments)
+async def _classify(
+    tx: Tx, wallet: Wallet, payments: dict[str, Incoming], classifiers: Sequence[Classifier]
+) -> dict[str, Purpose]:
+    """Offer each classifier the payments that those before it left. What all of them leave is the house's funding."""
+    purposes: dict[str, Purpose] = {}
+    for classify in classifiers:
+        left = [ref for ref in payments if ref not in purposes]
+        found = await classify(tx, wallet, [payments[ref] for ref in left])
+        purposes |= {ref: purpose for ref, purpose in zip(left, found, strict=True) if purpose}
+    return dict.fromkeys(payments, FUNDING) | purposes
 
 
-async def book_receipts(tx: Tx, wallet: Wallet, payments: Sequence[Incoming], classify: Classifier) -> None:
+async def book_receipts(
+    tx: Tx, wallet: Wallet, payments: Sequence[Incoming], classifiers: Sequence[Classifier]
+) -> None:
     """Book those not booked yet. The caller holds the wallet's cursor row."""
     if not payments:
         return
@@ -39,7 +49,7 @@ async def book_receipts(tx: Tx, wallet: Wallet, payments: Sequence[Incoming], cl
         del by_ref[row["ref"]]
     # Tokens that came with no log may be anybody's deposit, so they are nobody's until a person says.
     logged = {ref: payment for ref, payment in by_ref.items() if payment.tx_hash or not payment.holding.token}
-    purposes = dict(zip(logged, await classify(tx, wallet, list(logged.values())), strict=True))
+    purposes = await _classify(tx, wallet, logged, classifiers)
     rows, entries = [], []
     for ref, payment in by_ref.items():
         outcome, credit, user = purposes.get(ref, _NO_LOG)

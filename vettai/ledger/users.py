@@ -16,7 +16,7 @@ from vettai.money import format_amount
 Q = TypeVar("Q")
 A = TypeVar("A")
 
-Purse = tuple[str, str]
+BalanceKey = tuple[str, str]
 """An account and an asset."""
 
 # In the order in which a posting locks them.
@@ -27,8 +27,10 @@ _LOCK = """
 """
 # One statement, so that a payout which is signed meanwhile is seen once. The limit is a signer's largest pass.
 _OWED = """
-    SELECT (SELECT coalesce(sum(amount), 0) FROM payouts WHERE status = 'sending' AND debit = $1 AND asset = $2), ARRAY(
-        SELECT amount FROM payouts
+    SELECT (
+        SELECT coalesce(sum(amount), 0) FROM payout_summaries WHERE status = 'sending' AND debit = $1 AND asset = $2
+    ), ARRAY(
+        SELECT amount FROM payout_summaries
         WHERE status = 'queued' AND wallet = $3 AND asset = $2 AND debit = $1 AND amount <= $4
         ORDER BY wallet, asset, seq LIMIT 2000
     )
@@ -43,7 +45,7 @@ _STATEMENT = """
 """
 
 
-async def lock_purses(tx: Tx, purses: Collection[Purse]) -> dict[Purse, int]:
+async def lock_balances(tx: Tx, purses: Collection[BalanceKey]) -> dict[BalanceKey, int]:
     """Lock those that exist, and return what is free in each."""
     rows = await tx.fetch(_LOCK, *columns(purses, 2)) if purses else []
     return {(account, asset): free for account, asset, free in rows}
@@ -59,18 +61,18 @@ async def _left_by_payouts(tx: Tx, wallet: str | None, asset: str, free: int) ->
     return free
 
 
-class Funds:
+class LockedBalances:
     """Locked free balances. Requests that share a commit spend from them in turn, and each is refused alone."""
 
-    def __init__(self, config: Config, free: dict[Purse, int]) -> None:
+    def __init__(self, config: Config, free: dict[BalanceKey, int]) -> None:
         self._config = config
         self._free = Counter(free)
         self.entries: list[Entry] = []
         """What was allowed, for the caller to post."""
 
     @classmethod
-    async def lock(cls, tx: Tx, config: Config, purses: Collection[Purse]) -> "Funds":
-        funds = cls(config, await lock_purses(tx, purses))
+    async def lock(cls, tx: Tx, config: Config, purses: Collection[BalanceKey]) -> "LockedBalances":
+        funds = cls(config, await lock_balances(tx, purses))
         for asset in {asset for account, asset in purses if account == HOUSE and not funds._issued(asset)}:
             wallet = config.assets[asset].wallet if asset in config.assets else None
             funds._free[HOUSE, asset] = await _left_by_payouts(tx, wallet, asset, funds._free[HOUSE, asset])
@@ -78,7 +80,7 @@ class Funds:
 
     def spend(self, *entries: Entry) -> None:
         """Allow all of these or, with `Conflict`, none."""
-        needs = Counter[Purse]()
+        needs = Counter[BalanceKey]()
         for entry in entries:
             needs[entry.debit, entry.asset] += entry.amount
         for (account, asset), need in needs.items():
@@ -121,7 +123,9 @@ async def book_moves(tx: Tx, config: Config, moves: Sequence[Entry]) -> list[Mov
     at = await tx.fetchval("SELECT now() FROM pg_advisory_xact_lock(8789, hashtext('moves'))")
     rows = await tx.fetch(_BOOKED, *columns([move[:2] for move in moves], 2))
     booked = {(row["kind"], row["ref"]): (tuple(row)[:6], row["at"]) for row in rows}
-    funds = await Funds.lock(tx, config, {(side, move.asset) for move in moves for side in (move.debit, move.credit)})
+    funds = await LockedBalances.lock(
+        tx, config, {(side, move.asset) for move in moves for side in (move.debit, move.credit)}
+    )
 
     def book(move: Entry) -> Moved:
         if earlier := booked.get(move[:2]):

@@ -2,18 +2,28 @@
 
 import hashlib
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from vettai.addresses import rail_of
-from vettai.chains.rail import Facts
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from vettai.bridges.protocol import Bridge
+from vettai.chains.evm.routes import BridgeReceipt, Route
+from vettai.chains.families import FAMILIES
+from vettai.chains.settings import Wallet
 from vettai.ledger.accounts import HOUSE
 from vettai.money import format_amount
-from vettai.settings.chains import EvmNetwork, NimiqNetwork
+from vettai.views import Amount
 
 Status = Literal["held", "queued", "sending", "paid", "failed", "cancelled"]
 
 ReserveKind = Literal["own", "shared"]
-"""Paying consumes either. Failing frees only a payout's own; a shared one stays with whatever took it."""
+"""Paying consumes either kind. Failing frees only an `own` reserve; a `shared` one stays with whatever took it."""
+
+COLD_SWEEP = "sweep"
+"""The kind of payout that moves spare funds to a cold address."""
+EVACUATION = "evacuation"
+"""The kind of payout that empties a wallet. A paused wallet signs no other."""
 
 # With its prefix, an id of this length fills a Nimiq memo.
 _MINTED_ID_LENGTH_MAX = 57
@@ -21,20 +31,24 @@ _MINTED_ID_LENGTH_MAX = 57
 
 class NewPayout(NamedTuple):
     id: str
-    wallet: str
+    wallet: Wallet
     asset: str
-    decimals: int
     recipient: str
     amount: int
     kind: str = "payout"
     debit: str = HOUSE
+    """The ledger account that pays."""
     reserve: ReserveKind | None = None
     user_id: str | None = None
-    route: Facts | None = None
+    route: Route[Bridge] | None = None
     budget: str | None = None
     ip: bytes | None = None
-    """From `parse_ip`. Intake stores only its hash, and fills that in below."""
+    """From `parse_ip`. Intake fills in `ip_hash` from it, and stores only that."""
     ip_hash: bytes | None = None
+
+    @property
+    def decimals(self) -> int:
+        return self.wallet.funds[self.asset].decimals
 
 
 class Payout(NamedTuple):
@@ -44,6 +58,7 @@ class Payout(NamedTuple):
     version: int
     id: str
     wallet: str
+    family: str
     asset: str
     decimals: int
     recipient: str
@@ -52,11 +67,12 @@ class Payout(NamedTuple):
     debit: str
     reserve: ReserveKind | None
     user_id: str | None
-    route: Facts | None
+    route: Route[Bridge] | None
     budget: str | None
     ip_hash: bytes | None
     created_at: datetime
-    lifted: list[str]
+    overrides: list[str]
+    """The gates that a person has opened for it, and the foreign transfers that a person has said were not it."""
     status: Status
     reason: str | None
     needs_review: bool
@@ -65,22 +81,54 @@ class Payout(NamedTuple):
     tx_hash: str | None
     block: int | None
     fee: int
-    facts: Facts | None
+    bridge_receipt: BridgeReceipt | None
     rejections: int
     dead_slots: int
     batch_limit: int | None
 
 
+class Change(NamedTuple):
+    """A payout as it was read, and as it is to be."""
+
+    old: Payout
+    new: Payout
+
+
 def mint_id(kind: str, key: str) -> str:
-    """An id for a payout that the service itself owes. No caller's id can hold a tilde."""
+    """Make an id for a payout that the service itself owes. No caller's id can hold a tilde."""
     minted = f"{kind}~{key}"
     if len(minted) <= _MINTED_ID_LENGTH_MAX:
         return minted
     return f"{minted[:24]}~{hashlib.sha256(minted.encode()).hexdigest()[:32]}"
 
 
-def view(payout: Payout) -> dict[str, Any]:
-    network = EvmNetwork if rail_of(payout.recipient) == "evm" else NimiqNetwork
+def entry_kind(payout: Payout) -> str:
+    """The kind of the journal entry that books its payment."""
+    return "payout" if payout.kind == "payout" else f"{payout.kind}_sent"
+
+
+def expense_ref(payout_id: str, wallet: str, slot: int) -> str:
+    """The reference of the journal entries that book what one slot cost a payout."""
+    return f"{payout_id}/{wallet}/{slot}"
+
+
+class PayoutView(TypedDict):
+    id: str
+    kind: str
+    asset: str
+    to: str
+    amount: Amount
+    budget: str | None
+    status: Status
+    needsReview: bool
+    reason: str | None
+    txHash: str | None
+    blockNumber: int | None
+    fee: Annotated[str, Field(description="Its share of network fees so far, in the network's coin")]
+    createdAt: datetime
+
+
+def view(payout: Payout) -> PayoutView:
     return {
         "id": payout.id,
         "kind": payout.kind,
@@ -93,6 +141,6 @@ def view(payout: Payout) -> dict[str, Any]:
         "reason": payout.reason,
         "txHash": payout.tx_hash,
         "blockNumber": payout.block,
-        "fee": format_amount(payout.fee, network.coin_decimals),
+        "fee": format_amount(payout.fee, FAMILIES[payout.family].network_settings.coin_decimals),
         "createdAt": payout.created_at,
     }

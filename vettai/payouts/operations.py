@@ -1,18 +1,19 @@
-"""What a person may do to a payout. None of it can pay twice, or free money whose fate is unknown."""
+"""What a person may do to a payout. None of it can pay twice, or free money that may have left."""
 
 from typing import Literal
 
-from vettai.addresses import rail_of
+from vettai.chains.families import FAMILIES
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.db.audit import Authority, audit
 from vettai.errors import Conflict, NotFound, Unavailable
 from vettai.ledger.accounts import UNEXPLAINED
 from vettai.ledger.journal import Reserve, take_reserve
-from vettai.payouts import foreign, rules, store
+from vettai.payouts import matching, store, transitions
 from vettai.payouts.admission import APPROVAL_GATE, admit, awaits_approval
-from vettai.payouts.model import Payout
-from vettai.payouts.wallets import wallet_state
+from vettai.payouts.model import Change, Payout
+from vettai.wallets import foreign
+from vettai.wallets.store import wallet_state
 
 Resolution = Literal["paid", "unpaid"]
 
@@ -20,11 +21,11 @@ Resolution = Literal["paid", "unpaid"]
 async def approve(tx: Tx, config: Config, payout_id: str, by: Authority) -> Payout:
     """Lift the approval gate. The payout stays held if another gate is shut."""
     payout = await _begin(tx, payout_id, by, "approve")
-    if APPROVAL_GATE in payout.lifted:
+    if APPROVAL_GATE in payout.overrides:
         return payout
     if payout.status != "held" or not awaits_approval(config, payout):
         raise Conflict("needs_no_approval", f"the payout is {payout.status}, and is not waiting for approval")
-    await tx.execute("UPDATE payouts SET lifted = lifted || $2::text WHERE seq = $1", payout.seq, APPROVAL_GATE)
+    await store.add_override(tx, payout, APPROVAL_GATE)
     payout = await _reload(tx, payout_id)
     return payout if payout.needs_review else (await admit(tx, config, [payout]))[0]
 
@@ -39,22 +40,22 @@ async def cancel(tx: Tx, payout_id: str, by: Authority) -> Payout:
     if payout.needs_review:
         raise Conflict("under_review", "the payout may have been paid; resolve its review instead")
     if payout.status == "sending":
-        if rail_of(payout.recipient) == "nimiq":
-            raise Conflict("already_signed", "a signed Nimiq transaction cannot be replaced or withdrawn")
-        tx.ring(f"watcher:{payout.wallet}")
+        if not (family := FAMILIES[payout.family]).can_replace:
+            raise Conflict("already_signed", f"a signed {family.title} transaction cannot be replaced or withdrawn")
+        tx.notify(f"watcher:{payout.wallet}")
         return await _save(
             tx, payout, payout._replace(cancelling=True, reason="a no-op will race it, if the fee ceiling allows")
         )
     if (await wallet_state(tx, payout.wallet)).quarantine is not None:
         raise Unavailable("quarantined", "it is not yet known what the wallet's key sent without this database")
-    if matches := await foreign.find_matches(tx, [payout]):
-        await foreign.apply_matches(tx, matches)
+    if matches := await matching.find_matches(tx, [payout]):
+        await matching.apply_matches(tx, matches)
         return await _reload(tx, payout_id)
-    return await _save(tx, payout, payout._replace(status="cancelled", reason=by.why))
+    return await _save(tx, payout, transitions.cancelled(payout, by.why))
 
 
 async def retry(tx: Tx, config: Config, payout_id: str, by: Authority) -> Payout:
-    """A payout is only ever `failed` with no slot, or with one that the chain has proved dead."""
+    """Send a failed payout through the gates again. It has no slot, or one that the chain has proved dead."""
     payout = await _begin(tx, payout_id, by, "retry")
     if payout.status != "failed":
         raise Conflict("not_failed", f"the payout is {payout.status}; only a failed one can be retried")
@@ -64,7 +65,7 @@ async def retry(tx: Tx, config: Config, payout_id: str, by: Authority) -> Payout
         raise Conflict("not_retryable", "its wallet or its asset has left the config")
     if payout.reserve and not await take_reserve(tx, Reserve(payout.debit, payout.asset, payout.amount)):
         raise Conflict("insufficient_funds", "the user has since spent the balance that it would take")
-    return (await admit(tx, config, [await _save(tx, payout, rules.afresh(payout))]))[0]
+    return (await admit(tx, config, [await _save(tx, payout, transitions.reset(payout))]))[0]
 
 
 async def resolve(tx: Tx, config: Config, payout_id: str, resolution: Resolution, by: Authority) -> Payout:
@@ -72,24 +73,23 @@ async def resolve(tx: Tx, config: Config, payout_id: str, resolution: Resolution
     payout = await _begin(tx, payout_id, by, "resolve", resolution=resolution)
     if not payout.needs_review:
         raise Conflict("not_under_review", f"the payout is {payout.status}, and needs no review")
-    decided = payout._replace(needs_review=False, reason=by.why)
+    if payout.status == "held" and resolution == "unpaid":
+        await matching.dismiss(tx, payout)
+        cleared = await _save(tx, payout, payout._replace(needs_review=False, reason=by.why))
+        return (await admit(tx, config, [cleared]))[0]
     if payout.status == "held":
-        if resolution == "unpaid":
-            await foreign.dismiss(tx, payout)
-            return (await admit(tx, config, [await _save(tx, payout, decided)]))[0]
-        if (transfer := await foreign.matched_transfer(tx, payout)) is None:
+        if (transfer := await foreign.matched_with(tx, payout.seq)) is None or transfer.amount != payout.amount:
             raise Conflict("other_amount", "that transaction moved another amount; book it with a correction instead")
-        decided = decided._replace(tx_hash=transfer["tx_hash"], block=transfer["block"])
+        decided = transitions.adopted(payout, transfer.tx_hash, transfer.block, by.why)
     elif payout.block is None:
         detail = (
             "no node has shown what used its nonce; list one that keeps history first in `rpc`, and this clears itself"
         )
         raise Conflict("no_proof", detail)
-    # Something did move, so an unpaid one is never sent again under this id. What the chain lost is, or
-    # soon will be, booked as unexplained; calling it paid explains it.
-    await store.change(
-        tx, [(payout, decided._replace(status="paid" if resolution == "paid" else "cancelled"))], paid_from=UNEXPLAINED
-    )
+    else:
+        decided = transitions.resolved(payout, by.why, paid=resolution == "paid")
+    # What the chain lost is, or soon will be, booked as unexplained. Calling the payout paid explains it.
+    await store.change(tx, [Change(payout, decided)], paid_from=UNEXPLAINED)
     return await _reload(tx, payout_id)
 
 
@@ -106,5 +106,5 @@ async def _reload(tx: Tx, payout_id: str) -> Payout:
 
 
 async def _save(tx: Tx, old: Payout, new: Payout) -> Payout:
-    await store.change(tx, [(old, new)])
+    await store.change(tx, [Change(old, new)])
     return await _reload(tx, old.id)

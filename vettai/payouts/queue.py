@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 from vettai.db import Tx, columns
 from vettai.ledger.accounts import HOUSE
-from vettai.payouts import store
-from vettai.payouts.model import Payout
-
-EVACUATION = "evacuation"
-"""The one kind of payout that a paused wallet signs."""
+from vettai.payouts import rows
+from vettai.payouts.model import EVACUATION, Payout
 
 # The house pays these too, but they only move or guard what the players are owed.
 _NOT_SPENDING = (EVACUATION, "top_up")
@@ -20,14 +17,14 @@ _CEILINGS = "unnest($2::text[], $3::numeric[], $4::numeric[]) a (symbol, anyone,
 # Each asset has its own walk of the index, so that one that cannot be paid hides no other.
 _OLDEST = f"""
     SELECT p.* FROM {_CEILINGS}, LATERAL (
-        SELECT {store.COLUMNS} FROM payouts
+        SELECT {rows.COLUMNS} FROM payouts
         WHERE status = 'queued' AND wallet = $1 AND asset = a.symbol AND amount <= {_AMOUNT_MAX}
             AND (not_before IS NULL OR not_before <= now()) AND ($6::text IS NULL OR kind = $6)
         ORDER BY wallet, asset, seq LIMIT $5
     ) p ORDER BY seq LIMIT $5
 """
 _TOO_LARGE = f"""
-    SELECT symbol, amount > anyone FROM {_CEILINGS}, LATERAL (
+    SELECT symbol, amount > anyone AS above_all FROM {_CEILINGS}, LATERAL (
         SELECT amount FROM payouts
         WHERE status = 'queued' AND wallet = $1 AND asset = a.symbol AND amount > {_AMOUNT_MAX} LIMIT 1
     ) p
@@ -41,6 +38,9 @@ class Ceiling(NamedTuple):
     house: int
     """The house may not spend what backs users' balances and games' pools."""
 
+    def below(self, amount: int) -> "Ceiling":
+        return Ceiling(min(self.anyone, amount - 1), min(self.house, amount - 1))
+
 
 async def any_queued(tx: Tx, wallet: str, kind: str | None) -> bool:
     query = """
@@ -51,13 +51,13 @@ async def any_queued(tx: Tx, wallet: str, kind: str | None) -> bool:
 
 
 async def oldest(tx: Tx, wallet: str, kind: str | None, ceilings: Mapping[str, Ceiling], limit: int) -> list[Payout]:
-    """The oldest queued payouts that are due, and each no larger than its ceiling."""
-    payable = [(asset, *ceiling) for asset, ceiling in ceilings.items() if ceiling.anyone > 0]
-    return list(map(Payout._make, await tx.fetch(_OLDEST, wallet, *columns(payable, 3), limit, kind)))
+    """Read the oldest queued payouts that are due and within their ceilings."""
+    payable = [(asset, ceiling.anyone, ceiling.house) for asset, ceiling in ceilings.items() if ceiling.anyone > 0]
+    return list(map(rows.from_row, await tx.fetch(_OLDEST, wallet, *columns(payable, 3), limit, kind)))
 
 
 def within_house_funds(payouts: list[Payout], ceilings: Mapping[str, Ceiling]) -> list[Payout]:
-    """Without those that would, with the older ones, take the house past its ceiling."""
+    """Leave out each payout that, with the older ones, would take the house past its ceiling."""
     spent, kept = Counter[str](), []
     for payout in payouts:
         if payout.debit == HOUSE and payout.kind not in _NOT_SPENDING:
@@ -69,6 +69,6 @@ def within_house_funds(payouts: list[Payout], ceilings: Mapping[str, Ceiling]) -
 
 
 async def too_large(tx: Tx, wallet: str, ceilings: Mapping[str, Ceiling]) -> dict[str, bool]:
-    """The assets that have a queued payout above its ceiling, and whether it is above the wallet's too."""
-    rows = await tx.fetch(_TOO_LARGE, wallet, *columns([(asset, *ceiling) for asset, ceiling in ceilings.items()], 3))
-    return {row[0]: row[1] for row in rows}
+    """Find the assets with a queued payout above its ceiling. True says that it is above all that the wallet has."""
+    given = [(asset, ceiling.anyone, ceiling.house) for asset, ceiling in ceilings.items()]
+    return {row["symbol"]: row["above_all"] for row in await tx.fetch(_TOO_LARGE, wallet, *columns(given, 3))}

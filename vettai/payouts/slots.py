@@ -1,90 +1,134 @@
 """Slots and their attempts. Signed bytes are stored here before they go anywhere else."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
-from vettai.chains.rail import Attempt, Draft, Funds, Position, Signed, Slot, Survey
-from vettai.db import Tx, columns
-from vettai.payouts import rules, store
-from vettai.payouts.model import Payout
-from vettai.payouts.queue import EVACUATION
-from vettai.payouts.wallets import Lease, hold_lease
-from vettai.settings.chains import Holding, Wallet
+from vettai.chains.model import Attempt, Draft, Signed, Slot, SlotResult, Spendable, WalletSnapshot
+from vettai.chains.settings import Holding, Wallet
+from vettai.db import Tx, Unnest, columns
+from vettai.errors import Stale
+from vettai.payouts import rows, store, transitions
+from vettai.payouts.model import EVACUATION, Change, Payout
+from vettai.wallets.leases import Lease, hold_lease, take_slots
 
-SignedDraft = tuple[Draft, Signed]
-
-_INSERT_SLOTS = """
-    INSERT INTO slots (wallet, number, asset, amount, coin_extra, fee_max, last_block, payouts)
-    SELECT $1, * FROM unnest(
-        $2::bigint[], $3::text[], $4::numeric[], $5::numeric[], $6::numeric[], $7::bigint[], $8::int[]
-    )
+_SLOTS = Unnest(
+    2,
+    slot="bigint",
+    fee_max="numeric",
+    last_block="bigint",
+    asset="text",
+    amount="numeric",
+    relay="numeric",
+    size="int",
+)
+_INSERT_SLOTS = f"""
+    INSERT INTO slots (wallet, number, fee_max, last_block, asset, amount, coin_extra, payouts)
+    SELECT $1, slot, fee_max, last_block, asset, amount, relay, size FROM {_SLOTS}
 """
-_INSERT_ATTEMPTS = """
-    INSERT INTO attempts (wallet, block, hash, slot, number, raw, noop)
-    SELECT $1, $2, * FROM unnest($3::text[], $4::bigint[], $5::int[], $6::bytea[], $7::boolean[])
+_ATTEMPTS = Unnest(3, slot="bigint", noop="boolean", number="int", hash="text", raw="bytea")
+_INSERT_ATTEMPTS = f"INSERT INTO attempts (wallet, block, {_ATTEMPTS.names}) SELECT $1, $2, * FROM {_ATTEMPTS}"
+_FEES = Unnest(2, slot="bigint", fee_max="numeric")
+_RAISE_FEES = f"""
+    UPDATE slots s SET fee_max = greatest(s.fee_max, given.fee_max) FROM {_FEES}
+    WHERE s.wallet = $1 AND s.number = given.slot AND s.live
+"""
+_ENDED = Unnest(2, slot="bigint", tx_hash="text", block="bigint")
+_END = f"""
+    UPDATE slots s SET live = false, tx_hash = given.tx_hash, block = given.block FROM {_ENDED}
+    WHERE s.wallet = $1 AND s.number = given.slot AND s.live RETURNING s.number, s.coin_extra
+"""
+_ADOPT = """
+    INSERT INTO attempts (hash, wallet, slot, number, noop, block)
+    SELECT $3, $1, $2, max(number) + 1, false, $4 FROM attempts WHERE wallet = $1 AND slot = $2
+"""
+_NOTE_SEEN = """
+    UPDATE slots s SET block = seen.block FROM unnest($2::bigint[], $3::bigint[]) seen (number, block)
+    WHERE s.wallet = $1 AND s.number = seen.number AND s.live
+"""
+_UNMINED = """
+    SELECT asset, sum(amount) AS amount, sum(coin_extra) AS relay_fees, sum(fee_max) AS fees, count(*) FROM slots
+    WHERE wallet = $1 AND live AND number >= $2 AND (block IS NULL OR block > $3) GROUP BY asset
 """
 # Statistics taken while nothing was in flight say that nothing is live. Trusting them, a plain join compares
 # every slot with every attempt. The offset keeps this one a lookup for each slot.
 _SLOTS_AND_ATTEMPTS = "slots s, LATERAL (SELECT * FROM attempts WHERE wallet = s.wallet AND slot = s.number OFFSET 0) a"
 
 
-class Room(NamedTuple):
-    funds: Funds
-    in_flight: int
+class SignedDrafts(NamedTuple):
+    """Drafts, and their signed bytes in the same order."""
+
+    drafts: Sequence[Draft]
+    attempts: Sequence[Signed]
+    block: int
+    """The head when they were signed."""
 
 
-async def record_slots(tx: Tx, lease: Lease, block: int, signed: Sequence[SignedDraft]) -> None:
-    """Take the next slots, store their first attempts and claim their payouts, all or nothing."""
-    next_slot, paused = await hold_lease(tx, lease)
-    if [draft.slot for draft, _ in signed] != list(range(next_slot, next_slot + len(signed))):
-        raise store.Stale
-    await tx.execute("UPDATE wallets SET next_slot = next_slot + $2 WHERE name = $1", lease.wallet, len(signed))
-    slots, changes = [], []
-    for draft, (tx_hash, _) in signed:
-        payouts = cast(Sequence[Payout], draft.payments)
-        if paused and any(payout.kind != EVACUATION for payout in payouts):
-            raise store.Stale
-        amount = sum(payout.amount for payout in payouts)
-        costs = (amount, draft.coin_extra, draft.fee_max)
-        slots.append((draft.slot, payouts[0].asset, *costs, draft.last_block, len(payouts)))
-        changes += [(payout, rules.signed(payout, draft.slot, tx_hash, draft.facts)) for payout in payouts]
-    await tx.execute(_INSERT_SLOTS, lease.wallet, *columns(slots, 7))
-    attempts = [(attempt.hash, draft.slot, 1, attempt.raw, False) for draft, attempt in signed]
-    await tx.execute(_INSERT_ATTEMPTS, lease.wallet, block, *columns(attempts, 5))
-    await store.change(tx, changes)
+class Unmined(NamedTuple):
+    """A wallet's live slots that a snapshot does not show yet."""
+
+    slots: int
+    funds_left: Spendable
+    """The snapshot's balances, less the most that those slots can cost."""
 
 
-async def record_replacements(
-    tx: Tx, lease: Lease, block: int, slots: Sequence[Slot], signed: Sequence[SignedDraft]
-) -> None:
-    """Store one more attempt for each of some slots that are still live."""
-    await hold_lease(tx, lease)
-    query = """
-        UPDATE slots s SET fee_max = greatest(s.fee_max, n.fee_max)
-        FROM unnest($2::bigint[], $3::numeric[]) n (number, fee_max)
-        WHERE s.wallet = $1 AND s.number = n.number AND s.live
+async def record_new(tx: Tx, lease: Lease, signed: SignedDrafts) -> Sequence[Signed]:
+    """Take the next slots, store their first attempts and claim their payouts, all or nothing.
+
+    Returns the bytes to broadcast. Raises `LeaseLost`, or `Stale` if the wallet or a payout has changed.
     """
-    fees = [(draft.slot, draft.fee_max) for draft, _ in signed]
-    if await tx.execute(query, lease.wallet, *columns(fees, 2)) != len(signed):
-        raise store.Stale
-    by_number = {slot.number: slot for slot in slots}
-    attempts, changes = [], []
-    for draft, (tx_hash, raw) in signed:
-        slot = by_number[draft.slot]
-        attempts.append((tx_hash, slot.number, len(slot.attempts) + 1, raw, draft.noop))
-        for payout in cast(Sequence[Payout], slot.payments):
-            tx.log("info", "payout.replaced", payout=payout.id, hash=tx_hash, noop=draft.noop)
-            if not draft.noop:
-                changes.append((payout, payout._replace(tx_hash=tx_hash)))
-    await tx.execute(_INSERT_ATTEMPTS, lease.wallet, block, *columns(attempts, 5))
+    drafts = signed.drafts
+    numbers = range(drafts[0].slot, drafts[0].slot + len(drafts))
+    if [draft.slot for draft in drafts] != list(numbers):
+        raise ValueError("a plan's slots must leave no gap")
+    changes = [
+        Change(payout, transitions.signed(payout, draft.slot, attempt.hash, draft.bridge_receipt))
+        for draft, attempt in zip(drafts, signed.attempts, strict=True)
+        for payout in cast(Sequence[Payout], draft.payments)
+    ]
+    await take_slots(tx, lease, numbers, even_if_paused=all(each.old.kind == EVACUATION for each in changes))
+    slots = _SLOTS.of(
+        drafts,
+        asset=[draft.payments[0].asset for draft in drafts],
+        amount=[sum(payment.amount for payment in draft.payments) for draft in drafts],
+        relay=[draft.bridge_receipt.relay_fee if draft.bridge_receipt else 0 for draft in drafts],
+        size=[len(draft.payments) for draft in drafts],
+    )
+    await tx.execute(_INSERT_SLOTS, lease.wallet, *slots)
+    await _insert_attempts(tx, lease, signed, [1] * len(drafts))
     await store.change(tx, changes)
+    return signed.attempts
 
 
-async def stored_bytes(tx: Tx, lease: Lease, numbers: Sequence[int] | None) -> list[Signed]:
-    """The bytes to resend for these slots, or else for all that are live and in no block, in order.
+async def record_replacements(tx: Tx, lease: Lease, signed: SignedDrafts, slots: Sequence[Slot]) -> Sequence[Signed]:
+    """Store one more attempt for some of these slots.
 
-    It writes, so what it reads is durable before it is sent.
+    Returns the bytes to broadcast. Raises `LeaseLost`, or `Stale` if a slot has ended or a payout has changed.
+    """
+    await hold_lease(tx, lease)
+    if await tx.execute(_RAISE_FEES, lease.wallet, *_FEES.of(signed.drafts)) != len(signed.drafts):
+        raise Stale
+    by_number, changes = {slot.number: slot for slot in slots}, []
+    for draft, attempt in zip(signed.drafts, signed.attempts, strict=True):
+        for payout in cast(Sequence[Payout], by_number[draft.slot].payments):
+            tx.log("info", "payout.replaced", payout=payout.id, hash=attempt.hash, noop=draft.noop)
+            if not draft.noop:
+                changes.append(Change(payout, payout._replace(tx_hash=attempt.hash)))
+    await _insert_attempts(tx, lease, signed, [len(by_number[draft.slot].attempts) + 1 for draft in signed.drafts])
+    await store.change(tx, changes)
+    return signed.attempts
+
+
+async def _insert_attempts(tx: Tx, lease: Lease, signed: SignedDrafts, numbers: Sequence[int]) -> None:
+    hashes, raws = [each.hash for each in signed.attempts], [each.raw for each in signed.attempts]
+    attempts = _ATTEMPTS.of(signed.drafts, number=numbers, hash=hashes, raw=raws)
+    await tx.execute(_INSERT_ATTEMPTS, lease.wallet, signed.block, *attempts)
+
+
+async def stored_bytes(tx: Tx, lease: Lease, numbers: Sequence[int] | None) -> Sequence[Signed]:
+    """Return the newest bytes of these slots, or else of all that are live and in no block, in order.
+
+    It writes, so what it reads is durable before it is sent. Raises `LeaseLost`.
     """
     await hold_lease(tx, lease)
     query = f"""
@@ -94,34 +138,54 @@ async def stored_bytes(tx: Tx, lease: Lease, numbers: Sequence[int] | None) -> l
             AND {"s.live AND s.block IS NULL" if numbers is None else "s.number = ANY($2)"}
         ORDER BY s.number, a.number DESC
     """
-    return list(map(Signed._make, await tx.fetch(query, lease.wallet, *([] if numbers is None else [numbers]))))
+    found = await tx.fetch(query, lease.wallet, *([] if numbers is None else [numbers]))
+    if found:
+        tx.log("info", "slots.resent", count=len(found), hash=found[0]["hash"])
+    return [Signed(row["hash"], row["raw"]) for row in found]
 
 
-async def room(tx: Tx, wallet: Wallet, survey: Survey) -> Room:
-    """The surveyed balances, less all that was not yet mined at the surveyed block."""
-    unmined, bound = ("number >= $2", survey.nonce)
-    if survey.nonce is None:
-        unmined, bound = ("(block IS NULL OR block > $2)", survey.block)
-    query = f"""
-        SELECT asset, sum(amount), sum(coin_extra), sum(fee_max), count(*) FROM slots
-        WHERE wallet = $1 AND live AND {unmined} GROUP BY asset
-    """
-    left, in_flight = Counter[Holding](survey.balances), 0
-    for asset, amount, coin_extra, fee_max, count in await tx.fetch(query, wallet.name, bound):
-        left[wallet.funds[asset]] -= amount
-        left[wallet.funds[wallet.coin]] -= coin_extra
-        left[wallet.gas] -= fee_max
-        in_flight += count
-    return Room(Funds(left), in_flight)
+async def end(tx: Tx, wallet: str, results: Sequence[SlotResult]) -> dict[int, int]:
+    """End those of the slots that are still live. Return their relay fees, by number."""
+    ended = {row["number"]: row["coin_extra"] for row in await tx.fetch(_END, wallet, *_ENDED.of(results))}
+    for result in results:
+        if result.adopted and result.slot in ended:
+            await tx.execute(_ADOPT, wallet, result.slot, result.tx_hash, result.block)
+    return ended
 
 
-async def first_live_slot(tx: Tx, wallet: str) -> int | None:
+async def note_seen(tx: Tx, wallet: str, seen: Mapping[int, int | None]) -> None:
+    """Store the block in which each of these live slots was last seen."""
+    await tx.execute(_NOTE_SEEN, wallet, *columns(seen.items(), 2))
+
+
+async def unmined(tx: Tx, wallet: Wallet, snapshot: WalletSnapshot) -> Unmined:
+    left, count = Counter[Holding](snapshot.balances), 0
+    for row in await tx.fetch(_UNMINED, wallet.name, snapshot.mined.below, snapshot.mined.seen_by_block):
+        left[wallet.funds[row["asset"]]] -= row["amount"]
+        left[wallet.funds[wallet.coin]] -= row["relay_fees"]
+        left[wallet.gas] -= row["fees"]
+        count += row["count"]
+    return Unmined(count, Spendable(left))
+
+
+async def first_live(tx: Tx, wallet: str) -> int | None:
     number: int | None = await tx.fetchval("SELECT min(number) FROM slots WHERE wallet = $1 AND live", wallet)
     return number
 
 
-async def count_unmined(tx: Tx, wallet: str, limit: int) -> int:
-    """How many payouts, in up to `limit` slots, were signed just now and are in no block yet."""
+async def first_overdue(tx: Tx, wallet: str, seconds: float) -> int | None:
+    """Find the first slot that has been live for too long. One that is in a block is given six times as long."""
+    query = """
+        SELECT number FROM slots WHERE wallet = $1 AND live
+            AND created_at < now() - make_interval(secs => $2) * CASE WHEN block IS NULL THEN 1 ELSE 6 END
+        ORDER BY number LIMIT 1
+    """
+    number: int | None = await tx.fetchval(query, wallet, seconds)
+    return number
+
+
+async def count_just_sent(tx: Tx, wallet: str, limit: int) -> int:
+    """Count the payouts, in up to `limit` slots, that were signed just now and are in no block yet."""
     query = """
         SELECT coalesce(sum(payouts), 0) FROM (
             SELECT payouts FROM slots
@@ -131,49 +195,41 @@ async def count_unmined(tx: Tx, wallet: str, limit: int) -> int:
     return int(await tx.fetchval(query, wallet, limit))
 
 
-async def slots_to_watch(tx: Tx, wallet: str, position: Position, books_block: int) -> list[Slot]:
-    """Live slots, without those that were seen in a block and can only be waiting for it to be final.
-
-    A rail with no nonce cannot tell that a slot has left its block, so it gets all when the final block moves.
-    """
-    everything = position.nonce is None and position.final > books_block
-    clause = "($2 OR s.block IS NULL OR s.block <= $3 OR s.number >= $4)"
-    return await _live_slots(tx, wallet, clause, everything, position.final, position.nonce)
+async def to_poll(tx: Tx, wallet: str, final_block: int, recheck_from: int) -> list[Slot]:
+    """Read live slots, without those below `recheck_from` that were seen in a block and only wait for finality."""
+    return await _live(tx, wallet, "(s.block IS NULL OR s.block <= $2 OR s.number >= $3)", final_block, recheck_from)
 
 
-async def slots_numbered(tx: Tx, wallet: str, numbers: Sequence[int]) -> list[Slot]:
-    return await _live_slots(tx, wallet, "s.number = ANY($2)", numbers)
+async def live_numbered(tx: Tx, wallet: str, numbers: Sequence[int]) -> list[Slot]:
+    return await _live(tx, wallet, "s.number = ANY($2)", numbers)
+
+
+async def live_below(tx: Tx, wallet: str, number: int) -> list[Slot]:
+    return await _live(tx, wallet, "s.number < $2", number)
 
 
 async def payouts_in(tx: Tx, wallet: str, numbers: Sequence[int], *, lock: bool = False) -> dict[int, list[Payout]]:
     clause = f"WHERE wallet = $1 AND slot = ANY($2) AND status = 'sending' ORDER BY seq {'FOR UPDATE' if lock else ''}"
     payouts = defaultdict(list)
-    for payout in await store.select(tx, clause, wallet, numbers):
+    for payout in await rows.select(tx, clause, wallet, numbers):
         payouts[cast(int, payout.slot)].append(payout)
     return payouts
 
 
-async def _live_slots(tx: Tx, wallet: str, clause: str, *args: object) -> list[Slot]:
+async def _live(tx: Tx, wallet: str, clause: str, *args: object) -> list[Slot]:
     query = f"""
-        SELECT s.number, s.last_block, s.block,
-            a.hash, a.raw, a.noop, a.block, extract(epoch FROM now() - a.created_at)::float8
+        SELECT s.number, s.last_block, s.block AS seen_block, s.coin_extra,
+            a.hash, a.raw, a.noop, a.block, extract(epoch FROM now() - a.created_at)::float8 AS age
         FROM {_SLOTS_AND_ATTEMPTS}
         WHERE s.wallet = $1 AND s.live AND {clause} ORDER BY s.number, a.number
     """
-    attempts = defaultdict(list)
-    for row in map(tuple, await tx.fetch(query, wallet, *args)):
-        attempts[row[:3]].append(Attempt._make(row[3:]))
-    if not attempts:
-        return []
-    payouts = await payouts_in(tx, wallet, [number for number, _, _ in attempts])
-    return [
-        Slot(
-            number,
-            last_block,
-            seen_block,
-            tried,
-            payouts[number],
-            any(p.needs_review for p in payouts[number]),
-        )
-        for (number, last_block, seen_block), tried in attempts.items()
-    ]
+    found = await tx.fetch(query, wallet, *args)
+    payouts = await payouts_in(tx, wallet, list({row["number"] for row in found})) if found else {}
+    slots: dict[int, Slot] = {}
+    for row in found:
+        if (number := row["number"]) not in slots:
+            carried = payouts[number]
+            review = any(payout.needs_review for payout in carried)
+            slots[number] = Slot(number, row["last_block"], row["seen_block"], row["coin_extra"], [], carried, review)
+        slots[number].attempts.append(Attempt(row["hash"], row["raw"], row["noop"], row["block"], row["age"]))
+    return list(slots.values())

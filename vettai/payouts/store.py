@@ -1,82 +1,82 @@
-"""Reading payouts, and the one function that changes them."""
+"""What other packages may ask about payouts, and the one function that changes them."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import get_args
+from typing import NamedTuple, get_args
 
-import orjson
-
-from vettai.db import Tx, columns
-from vettai.errors import Unavailable
+from vettai.config import Config
+from vettai.db import Hook, Tx, Unnest
+from vettai.errors import Refusal, Stale
+from vettai.ledger.accounts import HOUSE
 from vettai.ledger.journal import Entry, Reserve, free_reserves, post
-from vettai.payouts.model import Payout, Status, view
-from vettai.payouts.rules import entry_kind
+from vettai.payouts.model import COLD_SWEEP, EVACUATION, Change, Payout, Status, entry_kind, view
+from vettai.payouts.rows import receipt_to_json, select
 
-COLUMNS = ", ".join(Payout._fields)
-
-Change = tuple[Payout, Payout]
-"""A payout as it was read, and as it is to be."""
-
-followers: dict[str, Callable[[Tx, Sequence[Change]], Awaitable[None]]] = {}
-"""By kind of payout, what a feature adds to the transaction that changes a status. It may only read and emit."""
-
-_FIRST_CHANGEABLE = Payout._fields.index("status")
-_CHANGE = """
+_CHANGED = Unnest(
+    2,
+    seq="bigint",
+    version="int",
+    wallet="text",
+    status="text",
+    reason="text",
+    needs_review="boolean",
+    cancelling="boolean",
+    slot="bigint",
+    tx_hash="text",
+    block="bigint",
+    fee="numeric",
+    bridge_receipt="text",
+    rejections="int",
+    dead_slots="int",
+    batch_limit="int",
+)
+_CHANGE = f"""
     UPDATE payouts p SET
-        wallet = c.wallet, status = c.status, reason = c.reason, needs_review = c.needs_review,
-        cancelling = c.cancelling, slot = c.slot, tx_hash = c.tx_hash, block = c.block, fee = c.fee,
-        facts = c.facts::jsonb, rejections = c.rejections, dead_slots = c.dead_slots,
-        batch_limit = c.batch_limit, version = p.version + 1, updated_at = now(),
+        wallet = given.wallet, status = given.status, reason = given.reason, needs_review = given.needs_review,
+        cancelling = given.cancelling, slot = given.slot, tx_hash = given.tx_hash, block = given.block, fee = given.fee,
+        facts = given.bridge_receipt::jsonb, rejections = given.rejections, dead_slots = given.dead_slots,
+        batch_limit = given.batch_limit, version = p.version + 1, updated_at = now(),
         not_before = now() + make_interval(secs => $1)
-    FROM unnest(
-        $2::bigint[], $3::int[], $4::text[], $5::text[], $6::text[], $7::boolean[], $8::boolean[],
-        $9::bigint[], $10::text[], $11::bigint[], $12::numeric[], $13::text[], $14::int[], $15::int[],
-        $16::int[]
-    ) c (
-        seq, version, wallet, status, reason, needs_review, cancelling, slot, tx_hash, block, fee, facts,
-        rejections, dead_slots, batch_limit
-    )
-    WHERE p.seq = c.seq AND p.version = c.version
+    FROM {_CHANGED} WHERE p.seq = given.seq AND p.version = given.version
 """
 _COUNT_PAID = """
     INSERT INTO paid_counts VALUES ($1, $2)
     ON CONFLICT (wallet) DO UPDATE SET count = paid_counts.count + excluded.count
 """
+_COUNTS = """
+    SELECT status, count(*) FROM payouts WHERE status = ANY($1) GROUP BY status
+    UNION ALL SELECT 'paid', coalesce(sum(count), 0)::bigint FROM paid_counts
+"""
+_UNFINISHED_SUMS = """
+    SELECT coalesce(sum(amount) FILTER (WHERE status = 'sending'), 0) AS sending,
+        coalesce(sum(amount) FILTER (WHERE status <> 'sending'), 0) AS unsigned,
+        coalesce(sum(amount) FILTER (WHERE debit <> $3 AND debit NOT LIKE 'wallet:%'), 0) AS from_others
+    FROM payouts WHERE status IN ('held', 'queued', 'sending') AND wallet = $1 AND asset = $2
+"""
 
 
-class Stale(Unavailable):
-    """Something changed between reading and writing. Nothing was saved; read again."""
-
-    def __init__(self) -> None:
-        super().__init__("changed", "it changed just now; send the same request again")
-
-
-async def select(tx: Tx, clause: str, *args: object) -> list[Payout]:
-    """Payouts by a clause of our own SQL. Values always go in `args`."""
-    return list(map(Payout._make, await tx.fetch(f"SELECT {COLUMNS} FROM payouts {clause}", *args)))
+class UnfinishedSums(NamedTuple):
+    sending: int
+    unsigned: int
+    from_others: int
+    """The part of both that users and other owners pay, and not the treasury."""
 
 
-async def get(tx: Tx, payout_id: str, *, lock: bool = False) -> Payout | None:
-    found = await select(tx, f"WHERE id = $1 {'FOR UPDATE' if lock else ''}", payout_id)
-    return found[0] if found else None
+class _StatusChanges(NamedTuple):
+    changes: Sequence[Change]
 
 
-async def page(tx: Tx, status: Status | None, review_only: bool, after_seq: int, limit: int) -> list[Payout]:
-    clause = f"""
-        WHERE seq > $1 AND ($2::text IS NULL OR status = $2) {"AND needs_review" if review_only else ""}
-        ORDER BY seq LIMIT $3
+def status_hook(kind: str, follow: Callable[[Tx, Sequence[Change]], Awaitable[None]]) -> Hook:
+    """Make a hook that calls `follow` in each transaction that changes the status of payouts of a kind.
+
+    It may only read, and emit events.
     """
-    return await select(tx, clause, after_seq, status, limit)
 
+    async def hook(tx: Tx, happened: object) -> None:
+        if isinstance(happened, _StatusChanges) and (ours := [c for c in happened.changes if c.new.kind == kind]):
+            await follow(tx, ours)
 
-async def counts(tx: Tx) -> dict[str, int]:
-    query = """
-        SELECT status, count(*) FROM payouts WHERE status = ANY($1) GROUP BY status
-        UNION ALL SELECT 'paid', coalesce(sum(count), 0)::bigint FROM paid_counts
-        UNION ALL SELECT 'needsReview', count(*) FROM payouts WHERE needs_review
-    """
-    rows = await tx.fetch(query, [status for status in get_args(Status) if status != "paid"])
-    return dict.fromkeys(get_args(Status), 0) | {row[0]: row[1] for row in rows}
+    return hook
 
 
 async def change(
@@ -87,20 +87,22 @@ async def change(
     paid_from: str | None = None,
     delay_seconds: float | None = None,
 ) -> None:
-    """Save payouts with all that follows from it: postings, reserves, events and wake-ups.
+    """Save payouts with all that follows: postings, reserves, events, wake-ups and hooks.
 
-    Raises `Stale` if any has changed since it was read. `entries` are booked in the same statement as
-    the payouts' own. `paid_from` is the account to credit when that is not the payout's wallet.
+    Raises `Stale` if any has changed since it was read. `entries` are booked in the same statement as the payouts' own.
+    `paid_from` is the account to credit when that is not the payout's wallet. The signer leaves the payouts alone for
+    `delay_seconds`.
     """
-    rows = [_row(old, new) for old, new in changes]
-    if rows and await tx.execute(_CHANGE, delay_seconds, *columns(rows, 15)) != len(rows):
+    payouts = [new for _, new in changes]
+    saved = _CHANGED.of(payouts, bridge_receipt=[receipt_to_json(payout.bridge_receipt) for payout in payouts])
+    if changes and await tx.execute(_CHANGE, delay_seconds, *saved) != len(changes):
         raise Stale
-    moved = [new for old, new in changes if new.status != old.status]
-    paid = [payout for payout in moved if payout.status == "paid"]
+    moved = [each for each in changes if each.new.status != each.old.status]
+    paid = [new for _, new in moved if new.status == "paid"]
     for wallet, count in sorted(Counter(payout.wallet for payout in paid).items()):
         await tx.execute(_COUNT_PAID, wallet, count)
     await post(tx, [*(_entry(payout, paid_from) for payout in paid), *entries])
-    unpaid = (p for p in moved if p.status in ("failed", "cancelled") and p.reserve == "own")
+    unpaid = (new for _, new in moved if new.status in ("failed", "cancelled") and new.reserve == "own")
     await free_reserves(tx, (Reserve(payout.debit, payout.asset, payout.amount) for payout in unpaid))
     for old, new in changes:
         if new.status != old.status:
@@ -112,21 +114,13 @@ async def change(
         announce(tx, new, what)
         level = "warning" if new.needs_review or new.status == "failed" else "info"
         tx.log(level, f"payout.{what}", payout=new.id, hash=new.tx_hash, reason=new.reason)
-    for kind, follow in followers.items():
-        if followed := [(old, new) for old, new in changes if new.kind == kind and new.status != old.status]:
-            await follow(tx, followed)
+    await tx.run_hooks(_StatusChanges(moved))
 
 
 def announce(tx: Tx, payout: Payout, what: str) -> None:
     tx.emit(f"payout.{what}", f"payout:{payout.id}", view(payout))
     if payout.status == "queued":
-        tx.ring(f"signer:{payout.wallet}")
-
-
-def _row(old: Payout, new: Payout) -> tuple[object, ...]:
-    if new.facts is not None:
-        new = new._replace(facts=orjson.dumps(new.facts).decode())  # type: ignore[arg-type]
-    return (old.seq, old.version, new.wallet, *new[_FIRST_CHANGEABLE:])
+        tx.notify(f"signer:{payout.wallet}")
 
 
 def _entry(payout: Payout, paid_from: str | None) -> Entry:
@@ -141,3 +135,75 @@ def _entry(payout: Payout, paid_from: str | None) -> Entry:
         payout.user_id,
         from_reserve=payout.reserve is not None,
     )
+
+
+async def add_override(tx: Tx, payout: Payout, override: str) -> None:
+    await tx.execute("UPDATE payouts SET lifted = lifted || $2::text WHERE seq = $1", payout.seq, override)
+
+
+async def get(tx: Tx, payout_id: str, *, lock: bool = False) -> Payout | None:
+    found = await select(tx, f"WHERE id = $1 {'FOR UPDATE' if lock else ''}", payout_id)
+    return found[0] if found else None
+
+
+async def by_id(tx: Tx, ids: Sequence[str]) -> dict[str, Payout]:
+    return {payout.id: payout for payout in await select(tx, "WHERE id = ANY($1)", ids)} if ids else {}
+
+
+async def by_seq(tx: Tx, seqs: Sequence[int]) -> dict[int, Payout]:
+    return {payout.seq: payout for payout in await select(tx, "WHERE seq = ANY($1)", seqs)} if seqs else {}
+
+
+async def page(tx: Tx, status: Status | None, review_only: bool, after_seq: int, limit: int) -> list[Payout]:
+    clause = f"""
+        WHERE seq > $1 AND ($2::text IS NULL OR status = $2) {"AND needs_review" if review_only else ""}
+        ORDER BY seq LIMIT $3
+    """
+    return await select(tx, clause, after_seq, status, limit)
+
+
+async def counts(tx: Tx) -> dict[Status, int]:
+    rows = await tx.fetch(_COUNTS, [status for status in get_args(Status) if status != "paid"])
+    return dict.fromkeys(get_args(Status), 0) | {row["status"]: row["count"] for row in rows}
+
+
+async def count_reviews(tx: Tx) -> int:
+    return int(await tx.fetchval("SELECT count(*) FROM payouts WHERE needs_review"))
+
+
+async def unfinished_sums(tx: Tx, wallet: str, asset: str) -> UnfinishedSums:
+    [row] = await tx.fetch(_UNFINISHED_SUMS, wallet, asset, HOUSE)
+    return UnfinishedSums(**row)
+
+
+async def evacuations_under_way(tx: Tx, wallet: str) -> list[Payout]:
+    clause = "WHERE status IN ('queued', 'sending') AND wallet = $1 AND kind = $2 ORDER BY seq"
+    return await select(tx, clause, wallet, EVACUATION)
+
+
+async def lock_movable(tx: Tx, wallet: str) -> list[Payout]:
+    """Lock the oldest unsigned payouts that another wallet could pay in this one's place."""
+    clause = """
+        WHERE status IN ('held', 'queued') AND wallet = $1 AND debit NOT LIKE 'wallet:%' AND kind <> ALL($2)
+        ORDER BY seq LIMIT 10000 FOR UPDATE
+    """
+    return await select(tx, clause, wallet, [EVACUATION, COLD_SWEEP])
+
+
+async def internal_transfers(tx: Tx, accounts: Sequence[str], after_block: int) -> list[Payout]:
+    """Payouts from our other wallets to these `wallet:` accounts, that are on their way or were paid after a block."""
+    clause = """
+        WHERE debit LIKE 'wallet:%' AND debit = ANY($1) AND status IN ('sending', 'paid')
+            AND (block IS NULL OR block > $2)
+    """
+    return await select(tx, clause, accounts, after_block)
+
+
+async def refuse_stranding(tx: Tx, config: Config) -> None:
+    """Raise `Refusal` if the config lacks an unfinished payout's wallet or asset, since it would wait for ever."""
+    query = "SELECT DISTINCT wallet, asset FROM payouts WHERE status IN ('held', 'queued', 'sending')"
+    for name, asset in await tx.fetch(query):
+        if name not in config.wallets:
+            raise Refusal.mismatch(f"wallets.{name}", "this wallet, which has unfinished payouts", "nothing")
+        if asset not in config.wallets[name].funds:
+            raise Refusal.mismatch(f"assets.{asset}", f"this asset, which {name} still has to pay", "nothing")

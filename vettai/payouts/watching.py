@@ -1,124 +1,141 @@
-"""The watcher's work: read the chain first and the database second, then write down what is proved."""
+"""The watcher's work: read the chain first and the database second, then store what is proved."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import trio
 
-from vettai.chains.rail import Cursor, Movements, Position, Rail, Sighting, Slot
+from vettai.chains.family import Follower
+from vettai.chains.model import BalanceChanges, ChainHead, Cursor, KeyUse, PollResult, Slot
 from vettai.chains.rpc import NodeUnavailable
+from vettai.chains.settings import Wallet
 from vettai.db import Database, Tx
 from vettai.db.alerts import set_alert
 from vettai.ledger.receipts import Classifier
-from vettai.payouts import foreign, settling, slots, wallets
-from vettai.payouts.wallets import WalletState
+from vettai.payouts import settling, slots
+from vettai.wallets import foreign, quarantine
+from vettai.wallets.store import WalletState, wallet_state
 
 T = TypeVar("T")
 
 # Keeps each transaction, and so each wait behind it, short after a long downtime.
 _ROWS_PER_COMMIT = 1000
-_PAYOUTS_PER_EXTRA_LOOK = 20
-_HASTE_MAX = 20
-_BOOKS_FAILURES_TO_ALERT = 5
+_PAYOUTS_PER_EXTRA_POLL = 20
+_POLLS_PER_INTERVAL_MAX = 20
+_SCAN_FAILURES_TO_ALERT = 5
 
 
-class Watch:
-    def __init__(self, db: Database, rail: Rail, classify: Classifier, on_block: Callable[[], None]) -> None:
+class WalletWatcher:
+    def __init__(
+        self,
+        db: Database,
+        wallet: Wallet,
+        chain: Follower,
+        classifiers: Sequence[Classifier],
+        on_block: Callable[[], None],
+    ) -> None:
         """`on_block` is called as soon as the chain has moved, so that signing need not wait for settling."""
-        self._on_block = on_block
         self._db = db
-        self._rail = rail
-        self._wallet = rail.wallet
-        self._classify = classify
+        self._wallet = wallet
+        self._chain = chain
+        self._classifiers = classifiers
+        self._on_block = on_block
         self._again_at = 0.0
-        self._unmined = self._books_failures = 0
-        self._position: Position | None = None
+        self._just_sent = self._scan_failures = 0
+        self._head: ChainHead | None = None
 
     @property
     def pause_seconds(self) -> float:
-        """The more payouts wait for a block, the less each pays for looking sooner."""
-        haste = min(max(self._unmined / _PAYOUTS_PER_EXTRA_LOOK, 1), _HASTE_MAX)
-        return self._wallet.network.poll_seconds / haste
+        """The time until the next poll. It is shorter while many payouts wait for a block and share its cost."""
+        polls = min(max(self._just_sent / _PAYOUTS_PER_EXTRA_POLL, 1), _POLLS_PER_INTERVAL_MAX)
+        return self._wallet.network.poll_seconds / polls
 
-    async def look(self) -> Sighting | None:
-        """Settle what is final. There is nothing to see unless this process leads the wallet."""
-        state, busy, self._unmined = await self._db.read(self._peek)
+    async def poll(self) -> PollResult | None:
+        """Settle what is final. Returns None if no poll is due, or this process does not hold the wallet's lease."""
+        state, busy, self._just_sent = await self._db.read(self._peek)
         if state.cursor is None or state.lease_holder != self._db.process_id:
             return None
-        if (position := await self._rail.position(busy=busy)) is None:
+        if (head := await self._chain.read_head(busy=busy)) is None:
             return None
         network = self._wallet.network
-        if position != self._position:
+        if head != self._head:
             self._on_block()
         elif trio.current_time() < self._again_at:
             return None
-        self._position = position
+        self._head = head
         self._again_at = trio.current_time() + min(network.poll_seconds, network.resend_seconds)
-        state, cursor, live = await self._db.read(self._load, position)
-        cursor.require_caught_up(position.head)
-        if position.nonce is not None and position.nonce > state.next_slot and state.quarantine is None:
-            await self._db.write(foreign.check_key, self._wallet.name, position.nonce)
-        sighting = await self._rail.follow(position, cursor, state.next_slot, live)
-        await self._save(cursor, sighting)
-        if state.quarantine == wallets.QUARANTINE_UNMEASURED:
-            if (until := await self._rail.horizon(state.quarantined_at, state.next_slot)) is not None:
-                await self._db.write(wallets.set_quarantine, state.name, state.quarantine, until)
-        elif state.quarantine is not None and cursor.books_block >= state.quarantine:
-            await self._db.write(wallets.set_quarantine, state.name, state.quarantine, None)
-        return sighting
+        state, cursor, live = await self._db.read(self._load, head)
+        cursor.require_caught_up(head.number)
+        if head.slots_used > state.next_slot and state.quarantine is None:
+            await self._db.write(foreign.check_key, state.name, KeyUse(slots_used=head.slots_used))
+        result = await self._chain.poll(head, cursor, state.next_slot, live)
+        await self._save(cursor, result)
+        await self._advance_quarantine(state, cursor)
+        return result
 
-    async def balance_books(self) -> None:
-        """Book what came in, up to the final block of the last look."""
-        if self._position is None or not self._rail.wants_books():
+    async def scan_balance_changes(self) -> None:
+        """Book what came in or went missing, up to the final block of the last poll."""
+        if self._head is None or not self._chain.balance_scan_is_due():
             return
-        books = await self._db.read(settling.read_books, self._wallet, self._position.final)
+        booked = await self._db.read(settling.read_booked, self._wallet, self._head.final)
         try:
-            movements = books and await self._rail.explain(self._position, books)
+            changes = booked and await self._chain.scan_balance_changes(self._head, booked)
         except NodeUnavailable as error:
             # The books need the state at a final block, which not every node keeps. Payouts do not.
-            self._books_failures += 1
-            if self._books_failures == _BOOKS_FAILURES_TO_ALERT:
+            self._scan_failures += 1
+            if self._scan_failures == _SCAN_FAILURES_TO_ALERT:
                 message = f"incoming money cannot be booked: {error}"
                 await self._db.write(set_alert, "books_behind", self._wallet.name, message)
             return
-        if books and movements:
-            await self._book(books.cursor, movements)
-            self._books_failures = 0
+        if booked and changes:
+            await self._book(booked.cursor, changes)
+            self._scan_failures = 0
 
     async def _peek(self, tx: Tx) -> tuple[WalletState, bool, int]:
         name = self._wallet.name
-        busy = await slots.first_live_slot(tx, name) is not None
-        unmined = await slots.count_unmined(tx, name, _PAYOUTS_PER_EXTRA_LOOK * _HASTE_MAX) if busy else 0
-        return await wallets.wallet_state(tx, name), busy, unmined
+        busy = await slots.first_live(tx, name) is not None
+        just_sent = (
+            await slots.count_just_sent(tx, name, _PAYOUTS_PER_EXTRA_POLL * _POLLS_PER_INTERVAL_MAX) if busy else 0
+        )
+        return await wallet_state(tx, name), busy, just_sent
 
-    async def _load(self, tx: Tx, position: Position) -> tuple[WalletState, Cursor, list[Slot]]:
-        state = await wallets.wallet_state(tx, self._wallet.name)
+    async def _load(self, tx: Tx, head: ChainHead) -> tuple[WalletState, Cursor, list[Slot]]:
+        state = await wallet_state(tx, self._wallet.name)
         if state.cursor is None:
             raise RuntimeError("a wallet's cursor is never deleted")
-        live = await slots.slots_to_watch(tx, self._wallet.name, position, state.cursor.books_block)
-        return state, state.cursor, live
+        recheck_from = self._chain.recheck_from(head, state.cursor, state.next_slot)
+        return state, state.cursor, await slots.to_poll(tx, state.name, head.final, recheck_from)
 
-    async def _save(self, cursor: Cursor, sighting: Sighting) -> None:
+    async def _save(self, cursor: Cursor, result: PollResult) -> None:
         wallet = self._wallet
-        if sighting.foreign:
-            await self._db.write(settling.note_foreign, wallet, cursor, sighting.foreign, sighting.next_slot)
-        if sighting.seen or sighting.doubts:
-            await self._db.write(settling.note_progress, wallet, cursor, sighting)
-        per_commit = max(_ROWS_PER_COMMIT // self._rail.capacity(1), 1)
-        for fates in _chunks(sighting.fates, per_commit):
-            await self._db.write(settling.settle, wallet, cursor, fates)
-        if sighting.movements:
-            await self._book(cursor, sighting.movements)
+        # Foreign transfers go first, so that a payout whose slot one of them took is compared with it.
+        if result.foreign:
+            await self._db.write(foreign.record, wallet.name, cursor, result.foreign, result.slots_explained)
+        if result.seen or result.reviews:
+            await self._db.write(settling.note_progress, wallet, cursor, result)
+        for ended in _chunks(result.ended, max(_ROWS_PER_COMMIT // wallet.payouts_per_slot, 1)):
+            await self._db.write(settling.settle, wallet, cursor, ended)
+        if result.balance_changes:
+            await self._book(cursor, result.balance_changes)
 
-    async def _book(self, cursor: Cursor, movements: Movements) -> None:
-        # A rail that compares balances needs all of its movements to commit with the cursor. One that
-        # walks a history finds them again after a crash, so a backlog can go in parts.
-        *parts, last = list(_chunks(movements.incoming, _ROWS_PER_COMMIT)) or [[]]
-        if movements.hash is None:
-            parts, last = [], movements.incoming
-        for part in parts:
-            await self._db.write(settling.receive, self._wallet, cursor, part, self._classify)
-        await self._db.write(settling.close_books, self._wallet, cursor, movements, last, self._classify)
+    async def _book(self, cursor: Cursor, changes: BalanceChanges) -> None:
+        if changes.divisible and changes.incoming:
+            *parts, last = _chunks(changes.incoming, _ROWS_PER_COMMIT)
+            for part in parts:
+                await self._db.write(settling.book_incoming, self._wallet, cursor, part, self._classifiers)
+            changes = replace(changes, incoming=list(last))
+        await self._db.write(settling.book_changes, self._wallet, cursor, changes, self._classifiers)
+
+    async def _advance_quarantine(self, state: WalletState, cursor: Cursor) -> None:
+        if state.quarantine is None:
+            return
+        if (end_block := state.quarantine.end_block) is None:
+            end_block = await self._chain.quarantine_end_block(state.quarantine.since, state.next_slot)
+            if end_block is not None:
+                await self._db.write(quarantine.set_end_block, state.name, end_block)
+        elif cursor.books_block >= end_block:
+            await self._db.write(quarantine.end, state.name, end_block)
 
 
 def _chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:

@@ -18,7 +18,7 @@ _ALERTS = {
 }
 _HOLDS = """
     SELECT DISTINCT reason, CASE WHEN reason = ANY($2) THEN budget ELSE asset END
-    FROM payouts WHERE status = 'held' AND reason = ANY($1)
+    FROM payout_summaries WHERE status = 'held' AND reason = ANY($1)
 """
 
 

@@ -130,9 +130,9 @@ async def close_unpaid(tx: Tx, authority: Authority, prize: str) -> None:
 
 def _prize(config: Config, week: str, rank: int, address: str) -> NewPayout:
     terms = terms_of(config)
-    wallet, decimals = wallet_of(config, terms.asset), config.assets[terms.asset].decimals
-    owed = (wallet.name, terms.asset, decimals, parse_player(config, address), terms.prizes[rank - 1])
-    return NewPayout(mint_id("ladder", f"{week}.{rank}"), *owed, kind="ladder", budget=terms.budget)
+    payout_id, wallet = mint_id("ladder", f"{week}.{rank}"), wallet_of(config, terms.asset)
+    winner, amount = parse_player(config, address), terms.prizes[rank - 1]
+    return NewPayout(payout_id, wallet, terms.asset, winner, amount, kind="ladder", budget=terms.budget)
 
 
 async def _last_paid(tx: Tx) -> date:
@@ -165,7 +165,7 @@ def _promised_prizes(config: Config) -> dict[int, dict[str, Any]]:
 
 async def _paid_prizes(tx: Tx, week: date) -> dict[int, dict[str, Any]]:
     ids = await tx.fetchval("SELECT prizes FROM ladder_weeks WHERE week = $1", week) or []
-    payouts = await store.select(tx, "WHERE id = ANY($1)", ids)
+    payouts = (await store.by_id(tx, ids)).values()
     return {
         ids.index(each.id) + 1: {
             "asset": each.asset,

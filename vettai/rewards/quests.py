@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple
 
-from vettai.chains.rpc import Node, RpcError
+from vettai.chains.nimiq.reads import read_stakes
+from vettai.chains.nimiq.settings import NimiqNetwork
+from vettai.chains.rpc import Node
 from vettai.config import Config
 from vettai.db import Database, Tx, columns
 from vettai.errors import Conflict, NotFound
@@ -14,7 +16,6 @@ from vettai.payouts.admission.allowances import today
 from vettai.payouts.admission.ips import hash_ips
 from vettai.payouts.intake import create_payouts, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
-from vettai.settings.chains import NimiqNetwork
 from vettai.settings.rewards import StakeTerms
 
 QuestStatus = Literal["open", "completed", "cancelled"]
@@ -90,22 +91,11 @@ async def check_due(db: Database, config: Config, nodes: Mapping[str, Node]) -> 
 async def check(db: Database, config: Config, nodes: Mapping[str, Node], quests: Sequence[Quest]) -> list[Quest]:
     """Read their stakes now, and return those that were still open and that the node answered for."""
     node = nodes[wallet_of(config, terms_of(config).asset).settings.network]
-    answers = await node.batch([("getStakerByAddress", [quest.address]) for quest in quests])
-    stakes = {quest.seq: active_stake(quest.address, answer) for quest, answer in zip(quests, answers, strict=True)}
-    read = {seq: stake for seq, stake in stakes.items() if stake is not None}
+    stakes = await read_stakes(node, [quest.address for quest in quests])
+    read = {quest.seq: stake for quest, stake in zip(quests, stakes, strict=True) if stake is not None}
     if len(read) < len(quests):
         log.warning("stakes.unread", quests=len(quests) - len(read))
     return await db.write(_note_stakes, config, read) if read else []
-
-
-def active_stake(address: str, answer: Any) -> int | None:
-    """The luna that an answer of `getStakerByAddress` shows, or None if it does not say."""
-    match answer:
-        case RpcError(data=text) if text == f"No staker with address: {address}":
-            return 0
-        case {"data": {"address": staker, "balance": luna}} if staker == address and type(luna) is int and luna >= 0:
-            return luna
-    return None
 
 
 async def _due(tx: Tx, after_seq: int) -> list[Quest]:
@@ -128,9 +118,10 @@ async def _note_stakes(tx: Tx, config: Config, stakes: Mapping[int, int]) -> lis
 
 
 def _reward(config: Config, terms: StakeTerms, quest: Quest) -> NewPayout:
-    wallet = wallet_of(config, terms.asset)
-    owed = (wallet.name, terms.asset, wallet.network.coin_decimals, quest.address, terms.reward)
-    return NewPayout(mint_id("quest", quest.id), *owed, kind="quest", budget=terms.budget, ip_hash=quest.ip_hash)
+    payout = NewPayout(
+        mint_id("quest", quest.id), wallet_of(config, terms.asset), terms.asset, quest.address, terms.reward
+    )
+    return payout._replace(kind="quest", budget=terms.budget, ip_hash=quest.ip_hash)
 
 
 def _announce(tx: Tx, quest: Quest) -> None:

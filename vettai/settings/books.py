@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from vettai.settings import Section
+from vettai.config_fields import Section
 from vettai.settings.catalog import Catalog
 
 

@@ -1,23 +1,74 @@
 """The networks, wallets and assets of a config, checked against each other. Each feature's settings extend it."""
 
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
-from vettai.addresses import rail_of
+from vettai.chains.families import FAMILIES
+from vettai.chains.family import Family
+from vettai.chains.settings import AssetSettings, Network, Wallet, WalletSettings, unlisted_coin
+from vettai.config_fields import Name, Section, amount_setting, pick, shown
 from vettai.errors import Invalid, Refusal
-from vettai.settings import Name, Section, amount_setting
-from vettai.settings.chains import AssetSettings, Network, Wallet, WalletSettings, unlisted_coin
+from vettai.signing.settings import KEY_SOURCES
 
-T = TypeVar("T")
+
+def _parse_network(table: object) -> Network:
+    if not isinstance(table, dict):
+        raise ValueError("a table")
+    if not isinstance(kind := table.get("kind"), str) or kind not in FAMILIES:
+        raise PydanticCustomError("unknown_family", "{kinds}", {"kinds": " or ".join(map(repr, FAMILIES))})
+    return FAMILIES[kind].network_settings.model_validate(table)
+
+
+def address_setting(family: Family, key: str, text: str) -> str:
+    """Return the canonical spelling of an address in the config. Raises a `Refusal` that names its key."""
+    try:
+        return family.parse_address(text)
+    except Invalid:
+        raise Refusal.mismatch(key, f"an address with a valid checksum, of kind {family.kind}", shown(text)) from None
+
+
+def _contract_setting(family: Family, key: str, text: str, what: str) -> str:
+    if not family.has_contracts:
+        raise Refusal.mismatch(key, f"no {what} on {family.title}", shown(text))
+    return address_setting(family, key, text)
 
 
 class Catalog(Section):
-    networks: dict[Name, Annotated[Network, Field(discriminator="kind")]] = {}
+    networks: dict[Name, Annotated[Network, PlainValidator(_parse_network)]] = {}
     wallet_settings: dict[Name, WalletSettings] = Field({}, alias="wallets")
     assets: dict[Name, AssetSettings] = {}
+
+    @field_validator("wallet_settings")
+    @classmethod
+    def _spell_wallets(cls, wallets: dict[str, WalletSettings], info: ValidationInfo) -> dict[str, WalletSettings]:
+        # A section that failed its own checks is absent, and its error is the one to report.
+        for name, wallet in wallets.items() if "networks" in info.data else ():
+            key = f"wallets.{name}"
+            family = FAMILIES[pick(info.data["networks"], wallet.network, f"{key}.network").kind]
+            spelt = {"address": address_setting(family, f"{key}.address", wallet.address)}
+            if wallet.cold_address is not None:
+                spelt["cold_address"] = address_setting(family, f"{key}.cold_address", wallet.cold_address)
+            if wallet.account is not None:
+                spelt["account"] = _contract_setting(family, f"{key}.account", wallet.account, "smart account")
+            wallets[name] = wallet.model_copy(update=spelt)
+        return wallets
+
+    @field_validator("assets")
+    @classmethod
+    def _spell_tokens(cls, assets: dict[str, AssetSettings], info: ValidationInfo) -> dict[str, AssetSettings]:
+        for symbol, asset in assets.items() if {"networks", "wallet_settings"} <= info.data.keys() else ():
+            if asset.token is not None:
+                key = f"assets.{symbol}"
+                if asset.wallet is None:
+                    raise Refusal.mismatch(f"{key}.wallet", "the wallet that holds this token", "nothing")
+                wallet = pick(info.data["wallet_settings"], asset.wallet, f"{key}.wallet")
+                family = FAMILIES[info.data["networks"][wallet.network].kind]
+                token = _contract_setting(family, f"{key}.token", asset.token, "token")
+                assets[symbol] = asset.model_copy(update={"token": token})
+        return assets
 
     @cached_property
     def wallets(self) -> dict[str, Wallet]:
@@ -32,7 +83,7 @@ class Catalog(Section):
         return addresses
 
     def asset(self, symbol: str) -> AssetSettings:
-        """The asset that a caller named, or `Invalid`."""
+        """Look up the asset that a caller named. Raises `Invalid`."""
         if symbol not in self.assets:
             raise Invalid("unknown_asset", f"no asset is named {symbol!r}; there are {', '.join(self.assets)}")
         return self.assets[symbol]
@@ -62,17 +113,12 @@ class Catalog(Section):
         ours = {address for wallet in self.wallet_settings.values() for address in (wallet.address, wallet.account)}
         for name, wallet in self.wallet_settings.items():
             key = f"wallets.{name}"
-            network = pick(self.networks, wallet.network, f"{key}.network")
-            if rail_of(wallet.address) != network.kind:
-                raise Refusal.mismatch(f"{key}.address", f"an address of kind {network.kind}", wallet.address)
-            if (cold := wallet.cold_address) and (rail_of(cold) != network.kind or cold in ours):
+            network = self.networks[wallet.network]
+            if (cold := wallet.cold_address) and cold in ours:
                 raise Refusal.mismatch(f"{key}.cold_address", f"a {network.kind} address that is no wallet's", cold)
-            if wallet.account and network.kind != "evm":
-                raise Refusal.mismatch(f"{key}.account", "no smart account on Nimiq", wallet.account)
-            sources = [source for source in ("key_env", "key_file", "keystore") if getattr(wallet, source)]
-            if len(sources) != 1:
-                expected = "exactly one of key_env, key_file and keystore"
-                raise Refusal.mismatch(key, expected, " and ".join(sources) or "none")
+            if len(wallet.key_sources) != 1:
+                expected = f"exactly one of {', '.join(KEY_SOURCES[:-1])} and {KEY_SOURCES[-1]}"
+                raise Refusal.mismatch(key, expected, " and ".join(wallet.key_sources) or "none")
             for address in filter(None, (wallet.address, wallet.account)):
                 if other := owners.get((network.identity, address)):
                     raise Refusal.mismatch(key, "addresses of its own", f"{address}, which {other} has too")
@@ -86,21 +132,10 @@ class Catalog(Section):
                 if (text := getattr(asset, limit)) is not None:
                     amount_setting(f"{key}.{limit}", text, asset.decimals)
             if asset.wallet is None:
-                if asset.token:
-                    raise Refusal.mismatch(f"{key}.wallet", "the wallet that holds this token", "nothing")
                 continue
             network = self.networks[pick(self.wallet_settings, asset.wallet, f"{key}.wallet").network]
-            if asset.token and network.kind != "evm":
-                raise Refusal.mismatch(f"{key}.token", "no token on Nimiq", asset.token)
             if not asset.token and asset.decimals != network.coin_decimals:
                 expected = f"{network.coin_decimals}, as the network's coin has"
                 raise Refusal.mismatch(f"{key}.decimals", expected, asset.decimals)
             if (other := listed.setdefault((asset.wallet, asset.token), key)) != key:
                 raise Refusal.mismatch(f"{key}.token", "a token of its own", f"the same as {other}")
-
-
-def pick(table: Mapping[str, T], name: str, key: str) -> T:
-    """The entry that the config key `key` refers to by name, or a refusal."""
-    if name not in table:
-        raise Refusal.mismatch(key, f"one of [{', '.join(table)}]", repr(name))
-    return table[name]

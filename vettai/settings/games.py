@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from vettai.settings import Seconds, Section
+from vettai.config_fields import Seconds, Section
 from vettai.settings.catalog import Catalog
 
 

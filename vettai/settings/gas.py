@@ -6,10 +6,11 @@ from typing import NamedTuple, Self
 
 from pydantic import model_validator
 
+from vettai.chains.evm.settings import EvmNetwork
+from vettai.chains.settings import Wallet
+from vettai.config_fields import Count, Name, Seconds, Section, amount_setting, pick
 from vettai.errors import Refusal
-from vettai.settings import Count, Name, Seconds, Section, amount_setting
-from vettai.settings.catalog import Catalog, pick
-from vettai.settings.chains import EvmNetwork, Wallet
+from vettai.settings.catalog import Catalog
 
 
 class LevelSettings(Section):
@@ -37,7 +38,7 @@ class Level(NamedTuple):
     target: int
 
 
-class Tank(NamedTuple):
+class TopUpTarget(NamedTuple):
     """An address to keep in gas: a user's, or else one of a wallet of ours."""
 
     address: str
@@ -49,14 +50,14 @@ class Tank(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Station:
+class GasNetwork:
     """A network's gas wallet, joined with what it serves."""
 
     network: str
     settings: GasSettings
     wallet: Wallet
     user_level: Level
-    own: list[Tank]
+    own: list[TopUpTarget]
 
     @property
     def chain(self) -> str:
@@ -67,7 +68,7 @@ class GasConfig(Catalog):
     gas: dict[Name, GasSettings] = {}
 
     @cached_property
-    def stations(self) -> dict[str, Station]:
+    def stations(self) -> dict[str, GasNetwork]:
         return {network: self._station(network, settings) for network, settings in self.gas.items()}
 
     @model_validator(mode="after")
@@ -75,7 +76,7 @@ class GasConfig(Catalog):
         _ = self.stations
         return self
 
-    def _station(self, network: str, settings: GasSettings) -> Station:
+    def _station(self, network: str, settings: GasSettings) -> GasNetwork:
         key = f"gas.{network}"
         pick({name: each for name, each in self.networks.items() if each.kind == "evm"}, network, key)
         others = {name: wallet for name, wallet in self.wallets.items() if wallet.settings.network == network}
@@ -91,8 +92,8 @@ class GasConfig(Catalog):
                 if wallet.coin != payer.coin:
                     raise Refusal.mismatch(where, f"a wallet that books its coin as {payer.coin}", wallet.coin)
                 holding = wallet.gas if part == "keys" else wallet.funds[wallet.coin]
-                own.append(Tank(holding.address, _level(where, level), wallet=name, account=holding.account))
-        return Station(network, settings, payer, _level(f"{key}.users", settings.users), own)
+                own.append(TopUpTarget(holding.address, _level(where, level), wallet=name, account=holding.account))
+        return GasNetwork(network, settings, payer, _level(f"{key}.users", settings.users), own)
 
 
 def _level(key: str, settings: LevelSettings) -> Level:

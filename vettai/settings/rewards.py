@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from vettai.config_fields import Name, Seconds, Section, amount_setting, pick
 from vettai.errors import Refusal
-from vettai.settings import Name, Seconds, Section, amount_setting
-from vettai.settings.catalog import Catalog, pick
+from vettai.settings.catalog import Catalog
 
 
 class BudgetSettings(Section):
@@ -63,7 +63,7 @@ class Caps(NamedTuple):
     total: int | None
 
 
-class Limits(NamedTuple):
+class AssetLimits(NamedTuple):
     """An asset's limits in base units."""
 
     approval_above: int | None = None
@@ -89,9 +89,9 @@ class RewardsConfig(Catalog):
         }
 
     @cached_property
-    def limits(self) -> dict[str, Limits]:
+    def limits(self) -> dict[str, AssetLimits]:
         return {
-            symbol: Limits(
+            symbol: AssetLimits(
                 self._units(f"assets.{symbol}.approval_above", asset.approval_above, symbol),
                 self._units(f"assets.{symbol}.daily_outflow", asset.daily_outflow, symbol),
             )

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, SecretStr, field_validator
 
-from vettai.settings import Count, Section
+from vettai.config_fields import Count, Section
 
 
 class DatabaseSettings(Section):

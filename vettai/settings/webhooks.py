@@ -5,10 +5,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from vettai.config_fields import FilePath, Name, Seconds, SecretUrl, Section
 from vettai.errors import Refusal
-from vettai.settings import Name, Seconds, SecretUrl, Section
 from vettai.settings.catalog import Catalog
-from vettai.settings.chains import FilePath
 
 EventPattern = Annotated[str, StringConstraints(pattern=r"^[a-z_.*]+$")]
 _Wait = Annotated[Seconds, Field(le=365 * 86_400)]

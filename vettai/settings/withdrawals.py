@@ -1,14 +1,18 @@
 """Settings of sign-in, prices, withdrawals and deposits."""
 
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, PlainValidator, StringConstraints, model_validator
 
+from vettai.bridges.protocol import Bridge
+from vettai.bridges.registry import parse_bridge
+from vettai.chains.evm.routes import Route
+from vettai.chains.evm.settings import EvmAddress, EvmNetwork
+from vettai.chains.settings import Wallet
+from vettai.config_fields import Count, Name, Seconds, Section, amount_setting, pick
 from vettai.errors import Refusal
-from vettai.settings import Count, Name, Seconds, Section, amount_setting
-from vettai.settings.catalog import Catalog, pick
-from vettai.settings.chains import EvmAddress, EvmNetwork, Wallet
+from vettai.settings.catalog import Catalog
 
 USD_DECIMALS = 18
 """Dollars are counted in base units too."""
@@ -32,21 +36,11 @@ class PriceSettings(Section):
     max_age_seconds: _Lifetime = 3900
 
 
-class BridgeSettings(Section):
-    """The controller and the connector are on the treasury's chain, the vault and the socket on the other."""
-
-    controller: EvmAddress
-    connector: EvmAddress
-    vault: EvmAddress
-    socket: EvmAddress
-    message_gas_limit: int = Field(200_000, gt=0, le=2**32)
-
-
 class RouteSettings(Section):
     asset: Name
     network: Name
     paused: bool = False
-    bridge: BridgeSettings | None = None
+    bridge: Annotated[Bridge, PlainValidator(parse_bridge)] | None = None
 
 
 class WithdrawalSettings(Section):
@@ -68,7 +62,7 @@ class DepositSettings(Section):
     funding_addresses: list[EvmAddress] = []
 
 
-class Route(NamedTuple):
+class WithdrawalRoute(NamedTuple):
     """One asset's way to one chain."""
 
     asset: str
@@ -77,8 +71,8 @@ class Route(NamedTuple):
     network: str
     chain_id: int
     paused: bool
-    bridge: dict[str, Any] | None
-    """A bridged payout's `route`. The payout carries it whole, so that no edit of the config can redirect it."""
+    bridged: Route[Bridge] | None
+    """What a payout carries, if the chain is not the asset's own."""
 
 
 class WithdrawalsConfig(Catalog):
@@ -88,9 +82,9 @@ class WithdrawalsConfig(Catalog):
     deposits: DepositSettings = DepositSettings()
 
     @cached_property
-    def routes(self) -> dict[tuple[str, int], Route]:
+    def routes(self) -> dict[tuple[str, int], WithdrawalRoute]:
         """By asset and chain id."""
-        routes: dict[tuple[str, int], Route] = {}
+        routes: dict[tuple[str, int], WithdrawalRoute] = {}
         for index, settings in enumerate(self.withdrawals.routes):
             key = f"withdrawals.routes.{index}"
             route = self._join_route(key, settings)
@@ -115,7 +109,7 @@ class WithdrawalsConfig(Catalog):
             raise Refusal.mismatch(key, "an EVM network", name)
         return network
 
-    def _join_route(self, key: str, settings: RouteSettings) -> Route:
+    def _join_route(self, key: str, settings: RouteSettings) -> WithdrawalRoute:
         asset = pick(self.assets, settings.asset, f"{key}.asset")
         if asset.wallet is None or not isinstance(home := self.wallets[asset.wallet].network, EvmNetwork):
             raise Refusal.mismatch(f"{key}.asset", "an asset on an EVM network", settings.asset)
@@ -128,10 +122,9 @@ class WithdrawalsConfig(Catalog):
             raise Refusal.mismatch(f"{key}.asset", "a token, as the bridge takes no coin", settings.asset)
         if settings.bridge and not wallet.settings.account:
             raise Refusal.mismatch(f"wallets.{wallet.name}.account", f"a smart account, for {key}", "nothing")
-        destination = {"network": settings.network, "chain_id": chain_id}
-        bridge = settings.bridge.model_dump() | destination if settings.bridge else None
+        bridged = Route(settings.network, chain_id, settings.bridge) if settings.bridge else None
         paused = settings.paused or self.withdrawals.paused
-        return Route(settings.asset, asset.decimals, wallet, settings.network, chain_id, paused, bridge)
+        return WithdrawalRoute(settings.asset, asset.decimals, wallet, settings.network, chain_id, paused, bridged)
 
     @model_validator(mode="after")
     def _check_withdrawals(self) -> Self:

@@ -5,13 +5,13 @@ from datetime import timedelta
 from operator import attrgetter
 from typing import NamedTuple
 
-from vettai.addresses import parse_address
+from vettai.chains.nimiq.addresses import parse_nimiq_address
 from vettai.config import Config
 from vettai.db import Database, Tx, columns
 from vettai.errors import Conflict, Invalid, Unavailable
 from vettai.payouts.intake import parse_units, wallet_of
-from vettai.payouts.wallets import wallet_states
 from vettai.shop.rules import Order, OrderStatus, view
+from vettai.wallets.store import wallet_states
 
 _COLUMNS = ", ".join(Order._fields)
 _EXPIRY_CHUNK = 2000
@@ -60,8 +60,8 @@ def parse_order(
     wallet = wallet_of(config, symbol)
     if wallet.network.kind != "nimiq":
         raise Invalid("no_memos", f"an order is known by its memo, which a payment in {symbol} cannot carry")
-    units = parse_units(wallet, amount, wallet.network.coin_decimals)
-    return NewOrder(order_id, symbol, units, None if sender is None else parse_address("nimiq", sender), seconds)
+    units = parse_units(wallet, symbol, amount)
+    return NewOrder(order_id, symbol, units, None if sender is None else parse_nimiq_address(sender), seconds)
 
 
 async def create_orders(tx: Tx, config: Config, requests: Sequence[NewOrder]) -> list[Placed | Conflict | Unavailable]:

@@ -3,8 +3,10 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from vettai.chains.nimiq.history import Transaction, read_policy, walk
-from vettai.chains.rpc import Node, reads_answers
+from vettai.chains.nimiq.answers import Transaction
+from vettai.chains.nimiq.history import walk
+from vettai.chains.nimiq.reads import read_policy
+from vettai.chains.rpc import Node
 from vettai.shop.rules import order_id_in
 
 
@@ -19,7 +21,6 @@ class PublicReceipt(NamedTuple):
     tx_hash: str
 
 
-@reads_answers
 async def public_receipts(node: Node, address: str) -> list[PublicReceipt]:
     """Every final, successful transfer from or to the address, oldest first."""
     policy = await read_policy(node)

@@ -8,9 +8,10 @@ from vettai.db import Tx
 from vettai.db.audit import Authority, audit
 from vettai.errors import Conflict, NotFound
 from vettai.money import format_amount
-from vettai.payouts.intake import Taken, create_payouts, parse_recipient, wallet_of
+from vettai.payouts.intake import Submitted, create_payouts, parse_recipient, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.shop.rules import Miss, order_id_in
+from vettai.wallets import foreign
 
 _MISSES = get_args(Miss)
 _HASH_DIGITS = 44  # As many as fit in an id, with room for a number.
@@ -22,9 +23,9 @@ _SELECT = f"""
     SELECT r.seq, ref, r.wallet, r.asset, a.decimals, r.amount, sender, memo, r.tx_hash, r.block, mined_at, outcome,
         credit, p.id, p.status, {_UNREFUNDED}
     FROM receipts r JOIN assets a ON a.symbol = r.asset LEFT JOIN LATERAL (
-        SELECT (array_agg(id ORDER BY seq DESC))[1] AS id FROM payouts
+        SELECT (array_agg(id ORDER BY seq DESC))[1] AS id FROM payout_summaries
         WHERE id >= {_FIRST_ID} AND id < {_FIRST_ID} || '{_AGAIN}~'
-    ) newest ON true LEFT JOIN payouts p ON p.id = newest.id
+    ) newest ON true LEFT JOIN payout_summaries p ON p.id = newest.id
 """
 
 
@@ -75,7 +76,7 @@ async def page(tx: Tx, outcome: str | None, refundable_only: bool, after_seq: in
     return list(map(Receipt._make, await tx.fetch(query, after_seq, outcome, refundable_only, _MISSES, limit)))
 
 
-async def refund(tx: Tx, config: Config, authority: Authority, ref: str, even_if_funding: bool) -> Taken:
+async def refund(tx: Tx, config: Config, authority: Authority, ref: str, even_if_funding: bool) -> Submitted:
     """Owe a receipt's whole amount to its sender. A second call finds the first's payout, unless that was cancelled."""
     receipt = await get(tx, ref, lock=True)
     if receipt.outcome not in _MISSES or receipt.sender is None:
@@ -85,12 +86,12 @@ async def refund(tx: Tx, config: Config, authority: Authority, ref: str, even_if
         raise Conflict("may_be_funding", detail)
     # After a rotation the money is with the asset's new wallet, not with the one that received it.
     wallet = wallet_of(config, receipt.asset)
-    terms = (receipt.asset, receipt.decimals, parse_recipient(config, wallet, receipt.sender), receipt.amount)
-    request = NewPayout(await _payout_id(tx, receipt), wallet.name, *terms, kind="refund", debit=receipt.credit)
-    [taken] = await create_payouts(tx, config, [request])
-    if taken.created:
+    payout_id, sender = await _payout_id(tx, receipt), parse_recipient(config, wallet, receipt.sender)
+    request = NewPayout(payout_id, wallet, receipt.asset, sender, receipt.amount, kind="refund", debit=receipt.credit)
+    [submitted] = await create_payouts(tx, config, [request])
+    if submitted.created:
         await audit(tx, authority, "receipt.refund", f"receipt:{ref}", payout=request.id)
-    return taken
+    return submitted
 
 
 async def _payout_id(tx: Tx, receipt: Receipt) -> str:
@@ -98,9 +99,9 @@ async def _payout_id(tx: Tx, receipt: Receipt) -> str:
         return str(receipt.refund_id)
     first = refund_id(str(receipt.tx_hash))
     # The chain may hold a refund that a restored backup has forgotten. Under its id, it is adopted and not sent again.
-    query = "SELECT names FROM foreign_transfers WHERE payout IS NULL AND recipient = $1 AND starts_with(names, $2)"
-    if forgotten := await tx.fetchval(query, receipt.sender, first):
-        return str(forgotten)
+    for transfer in await foreign.unmatched(tx, [str(receipt.sender)]):
+        if transfer.payout_id and transfer.payout_id.startswith(first):
+            return transfer.payout_id
     if receipt.refund_id is None:
         return first
     return f"{first}{_AGAIN}{int(receipt.refund_id.partition(_AGAIN)[2] or 1) + 1}"

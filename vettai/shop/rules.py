@@ -4,9 +4,9 @@ import re
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from vettai.chains.rail import Incoming
+from vettai.chains.model import Incoming
+from vettai.chains.nimiq.settings import NimiqNetwork
 from vettai.money import format_amount
-from vettai.settings.chains import NimiqNetwork
 
 OrderStatus = Literal["pending", "paid", "expired"]
 Miss = Literal["unknown_memo", "already_paid", "expired", "sender_mismatch", "short"]

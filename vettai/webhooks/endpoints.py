@@ -51,7 +51,7 @@ async def replay(tx: Tx, authority: Authority, name: str, after: int | None) -> 
     await tx.execute("DELETE FROM webhook_retries WHERE endpoint = $1 AND event > $2", name, cursor)
     await tx.execute("UPDATE webhook_retries SET due_at = now(), since = now(), tries = 0 WHERE endpoint = $1", name)
     await audit(tx, authority, "webhook.replay", f"webhook:{name}", after=None if after is None else str(after))
-    tx.ring("events")
+    tx.notify("events")
     return (await endpoint_states(tx, [name]))[0]
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from vettai.chains.evm.settings import EvmNetwork
+from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.db.audit import Authority
@@ -15,9 +17,8 @@ from vettai.payouts import operations
 from vettai.payouts import store as payouts
 from vettai.payouts.intake import parse_recipient, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
-from vettai.settings.chains import EvmNetwork, Wallet
 from vettai.withdrawals import limits, model, store
-from vettai.withdrawals.accepting import find_route, paused
+from vettai.withdrawals.intake import find_route, paused
 from vettai.withdrawals.model import Withdrawal
 
 Ending = Literal["completed", "cancelled"]
@@ -96,10 +97,11 @@ async def send(tx: Tx, config: Config, name: str, to: str, chain_id: int | None)
     conversion = await get(tx, name, lock=True)
     symbol, (wallet, home_id) = conversion.asset, _home(config, conversion.asset)
     chain_id = chain_id or home_id
-    route = None if chain_id == home_id else find_route(config, symbol, chain_id).bridge
-    terms = (wallet.name, symbol, conversion.decimals, parse_recipient(config, wallet, to), conversion.amount)
-    debit, user = conversion.reserve.account, conversion.user_id
-    payout = NewPayout(mint_id("conversion", name), *terms, "withdrawal", debit, "shared", user, route)
+    route = None if chain_id == home_id else find_route(config, symbol, chain_id).bridged
+    payout_id, recipient = mint_id("conversion", name), parse_recipient(config, wallet, to)
+    payout = NewPayout(payout_id, wallet, symbol, recipient, conversion.amount, kind="withdrawal")._replace(
+        debit=conversion.reserve.account, reserve="shared", user_id=conversion.user_id, route=route
+    )
     request = store.NewWithdrawal(payout, chain_id, name)
     if conversion.withdrawal:
         request.require_same(conversion.withdrawal)

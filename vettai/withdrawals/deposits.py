@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from vettai.chains.rail import Incoming
+from vettai.chains.model import Incoming
+from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.ledger.accounts import HOUSE, canonical_user, user_account
 from vettai.ledger.receipts import FUNDING, Purpose
-from vettai.settings.chains import Wallet
 
 _MINTER = "0x" + "0" * 40
 _KNOWN = """

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vettai.db import Tx
-from vettai.payouts.store import Change
+from vettai.payouts.model import Change
 from vettai.withdrawals import conversions, store
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from vettai.chains.evm.bridge_abi import Terms
+from vettai.chains.evm.routes import BridgeQuote
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.errors import Conflict
@@ -15,9 +15,9 @@ from vettai.withdrawals.store import NewWithdrawal
 
 # Once it is in a block, the bridge's own figures have it.
 _UNMINED = """
-    SELECT asset, (route ->> 'chain_id')::bigint, sum(amount) FROM payouts p
-    WHERE kind = 'withdrawal' AND status IN ('held', 'queued', 'sending') AND route IS NOT NULL
-        AND (slot IS NULL OR (SELECT block IS NULL FROM slots WHERE wallet = p.wallet AND number = p.slot))
+    SELECT asset, destination_chain_id, sum(amount) FROM payout_summaries
+    WHERE kind = 'withdrawal' AND status IN ('held', 'queued', 'sending') AND destination_chain_id IS NOT NULL
+        AND seen_block IS NULL
     GROUP BY 1, 2
 """
 # One that failed took no money out, but may have cost the house its gas.
@@ -25,7 +25,8 @@ _USED = """
     SELECT w.user_id, asset, count(*), coalesce(sum(usd) FILTER (WHERE owed), 0),
         coalesce(sum(amount) FILTER (WHERE owed), 0)
     FROM withdrawals w, LATERAL (
-        SELECT asset, amount, status NOT IN ('failed', 'cancelled') AS owed FROM payouts WHERE seq = w.payout LIMIT 1
+        SELECT asset, amount, status NOT IN ('failed', 'cancelled') AS owed FROM payout_summaries
+        WHERE seq = w.payout LIMIT 1
     ) p
     WHERE w.user_id = ANY($1) AND day = $2 AND conversion_id IS NULL GROUP BY 1, 2
 """
@@ -36,13 +37,13 @@ async def unmined(tx: Tx) -> Counter[tuple[str, int]]:
     return Counter({(asset, chain_id): amount for asset, chain_id, amount in await tx.fetch(_UNMINED)})
 
 
-def bridge_room(config: Config, symbol: str, terms: Terms, promised: int, amount: int) -> int:
+def bridge_room(config: Config, symbol: str, quote: BridgeQuote, promised: int, amount: int) -> int:
     """The most that a bridge takes beyond what is promised. Raises unless that covers `amount`."""
-    for name, room in (("limit", terms.limit), ("liquidity", terms.liquidity)):
+    for name, room in (("limit", quote.limit), ("liquidity", quote.liquidity)):
         if promised + amount > room:
             most = _shown(config, symbol, max(room - promised, 0))
             raise Conflict(f"bridge_{name}", f"the bridge's {name} allows only {most} just now")
-    return min(terms.limit, terms.liquidity) - promised
+    return min(quote.limit, quote.liquidity) - promised
 
 
 def outflow_room(config: Config, symbol: str, amount: int) -> int | None:

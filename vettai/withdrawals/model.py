@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+from vettai.bridges.protocol import Bridge
+from vettai.chains.evm.routes import Route
 from vettai.errors import Conflict, Unavailable
 from vettai.money import format_amount
 from vettai.payouts.model import Payout
@@ -32,8 +34,15 @@ class Withdrawal(NamedTuple):
     delivery: Delivery
 
     @property
+    def route(self) -> Route[Bridge]:
+        """Raises `ValueError` unless it is bridged."""
+        if self.payout.route is None:
+            raise ValueError(f"{self.payout.id} crosses no bridge")
+        return self.payout.route
+
+    @property
     def message_id(self) -> str | None:
-        return (self.payout.facts or {}).get("message_id")
+        return self.payout.bridge_receipt.message_id if self.payout.bridge_receipt else None
 
     @property
     def delivered(self) -> int | None:

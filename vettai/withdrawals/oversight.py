@@ -1,8 +1,6 @@
 """Withdrawals that need a person, and how a delivery is closed by hand."""
 
-from typing import cast
-
-from vettai.chains.rail import Facts
+from vettai.bridges.protocol import Debt
 from vettai.db import Tx
 from vettai.db.alerts import replace_alerts
 from vettai.db.audit import Authority, audit
@@ -15,7 +13,7 @@ _OPEN = "WHERE (w.watched OR w.anomaly IS NOT NULL) AND p.status = 'paid'"
 _ALERTS_PER_KIND_MAX = 50
 _UNSIGNED = """
     SELECT DISTINCT ON (asset, chain_id) asset, chain_id, id, coalesce(reason, 'it has not been tried')
-    FROM payouts JOIN withdrawals ON payout = seq
+    FROM payout_summaries JOIN withdrawals ON payout = seq
     WHERE kind = 'withdrawal' AND status IN ('held', 'queued') AND created_at < now() - make_interval(secs => $1)
     ORDER BY asset, chain_id, seq
 """
@@ -54,10 +52,10 @@ def _overdue(withdrawal: Withdrawal, seconds: float) -> str:
 
 def _partial(withdrawal: Withdrawal) -> str:
     payout, delivery = withdrawal.payout, withdrawal.delivery
+    advice = withdrawal.route.bridge.release_advice(Debt(str(delivery.connector), payout.recipient))
     return (
         f"the vault still owes {format_amount(delivery.pending, payout.decimals)} {payout.asset}. Once its limit "
-        f"refills, anyone can call unlockPendingFor({payout.recipient}, {delivery.connector}) "
-        f"on {cast(Facts, payout.route)['vault']}, chain {withdrawal.chain_id}"
+        f"refills, {advice}, chain {withdrawal.chain_id}"
     )
 
 

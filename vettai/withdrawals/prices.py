@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from vettai.chains.evm import abi, reads
-from vettai.chains.rpc import Node, NodeUnavailable, reads_answers, results
+from vettai.chains.rpc import Node, NodeUnavailable, ask_each
 from vettai.config import Config
 from vettai.db import Database, Tx, columns
 from vettai.money import UNITS_MAX, format_amount, parse_amount
@@ -38,11 +38,14 @@ async def refresh_feed(db: Database, nodes: Mapping[str, Node], symbol: str, pri
     await db.write(lambda tx: tx.execute(_STORE, *columns([row], 4)))
 
 
-@reads_answers
 async def _read_feed(node: Node, feed: str) -> tuple[int, int]:
-    questions = [reads.view(feed, abi.selector(signature)) for signature in ("decimals()", "latestRoundData()")]
-    decimals, latest = map(abi.unhex, await results(node, questions))
-    usd = int.from_bytes(latest[32:64], signed=True) * 10**USD_DECIMALS // 10 ** decimals[31]
-    if not 0 < usd <= UNITS_MAX:
+    """Return the price in base units of USD, and the second at which the feed last set it."""
+    questions = [reads.view_bytes(feed, abi.selector(signature)) for signature in ("decimals()", "latestRoundData()")]
+    decimals, latest = await ask_each(node, questions)
+    scale, newest = abi.decode(["uint8"], decimals), abi.decode(["uint80", "int256", "uint256", "uint256"], latest)
+    if scale is None or newest is None:
+        raise NodeUnavailable(f"{feed} does not answer as a price feed")
+    _round, answer, _started_at, updated_at = newest
+    if not 0 < (usd := answer * 10**USD_DECIMALS // 10 ** scale[0]) <= UNITS_MAX:
         raise NodeUnavailable(f"the feed {feed} gives no positive price")
-    return usd, int.from_bytes(latest[96:128])
+    return usd, updated_at

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-import coincurve
-from eth_hash.auto import keccak
+from eth_account.messages import defunct_hash_message
+from eth_keys.datatypes import Signature
+from eth_keys.exceptions import BadSignature
 
-from vettai.addresses import evm_address
 from vettai.chains.evm import abi, reads
-from vettai.chains.rpc import Node, NodeUnavailable, RpcError, reads_answers, result
+from vettai.chains.evm.addresses import evm_address
+from vettai.chains.evm.settings import EvmNetwork
+from vettai.chains.rpc import Node, ask
 from vettai.config import Config
 from vettai.errors import Invalid, Unauthenticated
-from vettai.settings.chains import EvmNetwork
 
 _IS_VALID = "isValidSignature(bytes32,bytes)"
 # The whole word is compared, since a contract that echoes its input also begins with the selector.
@@ -60,7 +61,7 @@ def parse_message(text: str) -> Message:
         raise malformed from None
     if (address := evm_address(bytes.fromhex(fields["address"][2:]))) != fields["address"]:
         raise Invalid("invalid_message", f"EIP-4361 wants the address with its checksum: {address}")
-    digest = keccak(b"\x19Ethereum Signed Message:\n%d%b" % (len(text), text.encode()))
+    digest = bytes(defunct_hash_message(text=text))
     return Message(fields["domain"], address, int(fields["chain_id"]), fields["nonce"], start, end, digest)
 
 
@@ -86,23 +87,19 @@ async def check_signature(config: Config, nodes: Mapping[str, Node], message: Me
     raise Unauthenticated("wrong_signature", f"the message was not signed by {message.address}")
 
 
-@reads_answers
 async def verifies_on(node: Node, user: SignedIn) -> bool:
-    """A key owns its address on every chain. A contract's address can be empty, or another's, elsewhere."""
+    """Whether the user owns their address on this chain. A key does on all; a contract can be absent, or another's."""
     if user.contract_check is None:
         return True
-    [answer] = await node.batch([reads.view(user.address, user.contract_check)])
-    if not isinstance(answer, RpcError):
-        return reads.word(answer) == _VALID
-    if reads.execution_failed(answer):
-        return False
-    raise NodeUnavailable(f"isValidSignature: {answer}")
+    return await reads.read_word(node, user.address, user.contract_check, "isValidSignature") == _VALID
 
 
-@reads_answers
 async def is_anothers_on(node: Node, user: SignedIn) -> bool:
-    """Whether a contract at the user's address refuses their signature. On our chain, the balance is that one's."""
-    if user.contract_check is None or not abi.unhex(await result(node, "eth_getCode", user.address, "latest")):
+    """Whether a contract at the user's address on this chain refuses their signature.
+
+    On the treasury's own chain, the balance of that address then belongs to the contract's owner.
+    """
+    if user.contract_check is None or not await ask(node, reads.code(user.address)):
         return False
     return not await verifies_on(node, user)
 
@@ -112,7 +109,7 @@ def _signer(digest: bytes, signature: bytes) -> str | None:
     if len(signature) != 65 or signature[64] not in (0, 1, 27, 28):
         return None
     try:
-        key = coincurve.PublicKey.from_signature_and_message(signature[:64] + bytes([signature[64] % 27]), digest, None)
-    except ValueError:
+        key = Signature(signature[:64] + bytes([signature[64] % 27])).recover_public_key_from_msg_hash(digest)
+    except BadSignature:
         return None
-    return evm_address(keccak(key.format(compressed=False)[1:])[12:])
+    return key.to_checksum_address()

@@ -4,30 +4,37 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from vettai.config import Config
-from vettai.db import Tx, columns
-from vettai.errors import Conflict
+from vettai.db import Tx, Unnest, columns
+from vettai.errors import Conflict, Stale
+from vettai.payouts import store as payouts
 from vettai.payouts.admission.allowances import today
 from vettai.payouts.intake import create_payouts
-from vettai.payouts.model import NewPayout, Payout
-from vettai.payouts.store import Stale
+from vettai.payouts.model import NewPayout
 from vettai.withdrawals.model import Delivery, Withdrawal, view
 
-_SELECT = f"""
-    SELECT {", ".join(f"p.{name}" for name in Payout._fields)}, w.chain_id, w.conversion_id,
-        {", ".join(f"w.{name}" for name in Delivery._fields)}
-    FROM withdrawals w JOIN payouts p ON p.seq = w.payout
-"""
+_SELECT = "SELECT w.* FROM withdrawals w JOIN payout_summaries p ON p.seq = w.payout"
 _INSERT = """
     INSERT INTO withdrawals (payout, user_id, chain_id, conversion_id, watched, usd, day)
     SELECT *, $7 FROM unnest($1::bigint[], $2::text[], $3::bigint[], $4::text[], $5::boolean[], $6::numeric[])
 """
+_CHANGED = Unnest(
+    1,
+    payout="bigint",
+    was_watched="boolean",
+    was_delivered="numeric",
+    watched="boolean",
+    absent_block="bigint",
+    arrival_hash="text",
+    arrival_block="bigint",
+    arrival_index="int",
+    connector="text",
+    delivered="numeric",
+    pending="numeric",
+    anomaly="text",
+)
 _CHANGE = f"""
-    UPDATE withdrawals w SET {", ".join(f"{name} = c.{name}" for name in Delivery._fields)}
-    FROM unnest(
-        $1::bigint[], $2::boolean[], $3::numeric[], $4::boolean[], $5::bigint[], $6::text[], $7::bigint[], $8::int[],
-        $9::text[], $10::numeric[], $11::numeric[], $12::text[]
-    ) c (payout, was_watched, was_delivered, {", ".join(Delivery._fields)})
-    WHERE w.payout = c.payout AND w.watched = c.was_watched AND w.delivered IS NOT DISTINCT FROM c.was_delivered
+    UPDATE withdrawals w SET {", ".join(f"{name} = given.{name}" for name in Delivery._fields)} FROM {_CHANGED}
+    WHERE w.payout = given.payout AND w.watched = was_watched AND w.delivered IS NOT DISTINCT FROM was_delivered
 """
 
 Change = tuple[Withdrawal, Delivery]
@@ -48,11 +55,17 @@ class NewWithdrawal(NamedTuple):
 
 
 async def select(tx: Tx, clause: str, *args: object) -> list[Withdrawal]:
-    """Withdrawals `w`, joined with their payouts `p`, by a clause of our own SQL."""
-    width = len(Payout._fields)
+    """Read withdrawals `w`, joined with their payouts' summaries `p`, by a clause of our own SQL."""
+    rows = await tx.fetch(f"{_SELECT} {clause}", *args)
+    found = await payouts.by_seq(tx, [row["payout"] for row in rows])
     return [
-        Withdrawal(Payout._make(row[:width]), row[width], row[width + 1], Delivery._make(row[width + 2 :]))
-        for row in map(tuple, await tx.fetch(f"{_SELECT} {clause}", *args))
+        Withdrawal(
+            found[row["payout"]],
+            row["chain_id"],
+            row["conversion_id"],
+            Delivery._make(row[name] for name in Delivery._fields),
+        )
+        for row in rows
     ]
 
 
@@ -71,12 +84,12 @@ async def history(tx: Tx, user: str, before_seq: int | None, limit: int) -> list
 
 async def create(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> list[Withdrawal]:
     """Store withdrawals whose reserve this transaction holds. All must be new, or a reserve would be doubled."""
-    taken = await create_payouts(tx, config, [request.payout for request in requests])
-    if not all(created for _, created in taken):
+    submitted = await create_payouts(tx, config, [request.payout for request in requests])
+    if not all(created for _, created in submitted):
         raise Conflict("id_conflict", "the same request was taken just now")
     made = [
         Withdrawal(payout, request.chain_id, request.conversion_id, Delivery(watched=payout.route is not None))
-        for request, (payout, _) in zip(requests, taken, strict=True)
+        for request, (payout, _) in zip(requests, submitted, strict=True)
     ]
     rows = [(w.payout.seq, w.payout.user_id, w.chain_id, w.conversion_id, w.delivery.watched) for w in made]
     await tx.execute(_INSERT, *columns(rows, 5), [request.usd for request in requests], today(tx))
@@ -87,8 +100,13 @@ async def create(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> l
 
 async def change(tx: Tx, changes: Sequence[Change]) -> None:
     """Save deliveries, with their events. No money moves. Raises `Stale` if another process saved one first."""
-    rows = [(old.payout.seq, old.delivery.watched, old.delivery.delivered, *new) for old, new in changes]
-    if await tx.execute(_CHANGE, *columns(rows, 12)) != len(rows):
+    arrays = _CHANGED.of(
+        [new for _, new in changes],
+        payout=[old.payout.seq for old, _ in changes],
+        was_watched=[old.delivery.watched for old, _ in changes],
+        was_delivered=[old.delivery.delivered for old, _ in changes],
+    )
+    if await tx.execute(_CHANGE, *arrays) != len(changes):
         raise Stale
     for old, delivery in changes:
         new = old._replace(delivery=delivery)

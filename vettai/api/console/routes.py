@@ -7,16 +7,17 @@ from fastapi import Query, Request
 from pydantic import Field
 
 from vettai.api.auth import scoped_router
-from vettai.api.console import tally
-from vettai.api.console.funds import Fund, Purpose, Queue, read_funds, read_queues
-from vettai.api.console.search import find_payouts
 from vettai.api.keys import Scope
 from vettai.api.payouts import BatchView, explained_views
-from vettai.api.schemas import Amount, Json, View
+from vettai.api.schemas import Json, View
 from vettai.api.services import Use
 from vettai.db import Tx
 from vettai.money import format_amount
+from vettai.monitoring import tally
+from vettai.monitoring.funds import Fund, Purpose, Queue, read_funds, read_queues
 from vettai.payouts.model import Status
+from vettai.payouts.search import find_payouts
+from vettai.views import Amount
 
 # More than one transaction can carry.
 FOUND_MAX = 300

@@ -1,1 +1,1 @@
-"""The EVM rail. A slot is a nonce."""
+"""The EVM family. A slot is a nonce."""

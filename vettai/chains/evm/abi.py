@@ -1,4 +1,4 @@
-"""The calls that we make, and how they are read back from a transaction."""
+"""Encodes the contract calls that we make, and decodes them from a transaction."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from eth_abi import abi as eth_abi
 from eth_abi.exceptions import DecodingError
-from eth_hash.auto import keccak
+from eth_utils.abi import event_signature_to_log_topic, function_signature_to_4byte_selector
 
-from vettai.addresses import evm_address
+from vettai.chains.evm.addresses import evm_address
 
 
 class ContractCall(NamedTuple):
@@ -16,18 +16,14 @@ class ContractCall(NamedTuple):
     value: int = 0
     data: bytes = b""
 
-    def sent_by(self, sender: str) -> dict[str, str]:
-        """The call as `eth_call` and `eth_estimateGas` take it."""
-        return {"from": sender, "to": self.to, "value": hex(self.value), "data": "0x" + self.data.hex()}
-
 
 @cache
 def selector(signature: str) -> bytes:
-    return keccak(signature.encode())[:4]
+    return function_signature_to_4byte_selector(signature)
 
 
 def topic(signature: str) -> str:
-    return "0x" + keccak(signature.encode()).hex()
+    return "0x" + event_signature_to_log_topic(signature).hex()
 
 
 def address_topic(address: str) -> str:
@@ -42,9 +38,17 @@ def unhex(text: str) -> bytes:
     return bytes.fromhex(text.removeprefix("0x"))
 
 
-def encode(signature: str, *args: Any) -> bytes:
+def encode(signature: str, *args: object) -> bytes:
     """Calldata for a function whose arguments hold no tuple."""
     return selector(signature) + eth_abi.encode(_argument_types(signature), args)
+
+
+def decode(types: Sequence[str], data: bytes, *, strict: bool = True) -> tuple[Any, ...] | None:
+    """Decode bytes that anyone may have written. Addresses come out in lower case, and bad bytes give None."""
+    try:
+        return eth_abi.decode(types, data, strict=strict)
+    except (DecodingError, OverflowError):
+        return None
 
 
 def _argument_types(signature: str) -> list[str]:
@@ -57,6 +61,10 @@ TRANSFER_TOPIC = topic("Transfer(address,address,uint256)")
 _EXECUTE = "execute(address,uint256,bytes)"
 _BATCH = "executeBatch(address[],bytes[])"
 _BATCH_WITH_VALUES = "executeBatch(address[],uint256[],bytes[])"
+
+
+def balance_of(owner: str) -> bytes:
+    return selector("balanceOf(address)") + unhex(address_topic(owner))
 
 
 def transfer(token: str | None, recipient: str, amount: int) -> ContractCall:
@@ -78,17 +86,16 @@ def through_account(account: str, calls: Sequence[ContractCall]) -> ContractCall
 
 def inner_calls(call: ContractCall) -> list[ContractCall]:
     """The inverse of `through_account`. Anything else gives no calls."""
-    try:
-        if call.data[:4] == selector(_EXECUTE):
-            return [ContractCall(*_arguments(_EXECUTE, call))]
-        if call.data[:4] == selector(_BATCH_WITH_VALUES):
-            return list(map(ContractCall, *_arguments(_BATCH_WITH_VALUES, call)))
-        if call.data[:4] == selector(_BATCH):
-            return [ContractCall(to, 0, data) for to, data in zip(*_arguments(_BATCH, call), strict=False)]
-    except DecodingError:
-        pass
+    if arguments := _arguments(_EXECUTE, call):
+        return [ContractCall(*arguments)]
+    if arguments := _arguments(_BATCH_WITH_VALUES, call):
+        return list(map(ContractCall, *arguments))
+    if arguments := _arguments(_BATCH, call):
+        return [ContractCall(to, 0, data) for to, data in zip(*arguments, strict=False)]
     return []
 
 
-def _arguments(signature: str, call: ContractCall) -> tuple[Any, ...]:
-    return eth_abi.decode(_argument_types(signature), call.data[4:], strict=False)
+def _arguments(signature: str, call: ContractCall) -> tuple[Any, ...] | None:
+    if call.data[:4] != selector(signature):
+        return None
+    return decode(_argument_types(signature), call.data[4:], strict=False)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 # An attempt that pays the going rate and still waits is raised only this far above it. The cause is
 # then something else, and raising without end would give the ceiling away once that cause passed.
 _TIP_OVER_MARKET_MAX = 3
+# What a signed transaction has beside its call's data.
+_ENVELOPE_BYTES = 180
 
 
 class Fees(NamedTuple):
@@ -22,14 +24,28 @@ class Market(NamedTuple):
     tip: int
     legacy: bool
     ceiling: int
+    l1_fee_per_byte: int = 0
+    """What an OP Stack chain charges for publishing a transaction."""
 
     @property
     def price(self) -> int:
         return self.base + self.tip
 
+    def fee_max(self, gas: int, fees: Fees, data_bytes: int) -> int:
+        """The most to set aside for a transaction. The L1 fee has no cap, so that is twice the present one."""
+        return gas * fees.cap + 2 * self.l1_fee_per_byte * (data_bytes + _ENVELOPE_BYTES)
+
+
+def market_of(*, base_fee: int | None, tip: int | None, gas_price: int, ceiling: int, legacy: bool) -> Market:
+    """The going rate, from what a node says. Not every chain has a base fee, and not every node suggests a tip."""
+    if base_fee is None or legacy:
+        # One price must also cover the next block's base fee, which can be an eighth higher.
+        return Market(0, gas_price + (base_fee or 0) // 8, True, ceiling)
+    return Market(base_fee, max(gas_price - base_fee, 0) if tip is None else tip, False, ceiling)
+
 
 def offer(market: Market) -> Fees | None:
-    """Fees for a first attempt, or none while the going rate is above the ceiling."""
+    """Fees for a first attempt, or None while the going rate is above the ceiling."""
     if market.price > market.ceiling:
         return None
     return Fees(min(2 * market.base + market.tip, market.ceiling), market.tip, market.legacy)
@@ -43,7 +59,7 @@ def needs_bump(fees: Fees, market: Market, *, passed_over: bool) -> bool:
 
 
 def bump(fees: Fees, market: Market) -> Fees | None:
-    """Fees that every client accepts as a replacement, or none if they would pass the ceiling."""
+    """Fees that every client accepts as a replacement, or None if they would pass the ceiling."""
     # Clients want more than a tenth more, on both numbers.
     cap_min, tip_min = (value + value // 8 + 1 for value in (fees.cap, fees.tip))
     if cap_min > market.ceiling:

@@ -2,130 +2,148 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from vettai.addresses import evm_address
 from vettai.chains.evm import abi
 from vettai.chains.evm.abi import ContractCall
-from vettai.chains.evm.reads import Json, quantity, word
-from vettai.chains.rail import ForeignTransfer, Outcome, Payment, Verdict
+from vettai.chains.evm.addresses import evm_address
+from vettai.chains.evm.answers import BlockTransaction, Log, Receipt, first_word
+from vettai.chains.evm.routes import OutboundBridge
+from vettai.chains.model import ForeignTransfer, Outcome, Payment, PayoutResult
+from vettai.chains.settings import Holding, Wallet
 from vettai.money import format_amount
-from vettai.settings.chains import Holding, Wallet
 
-_PAID = Verdict(Outcome.PAID)
-
-
-def succeeded(receipt: Json) -> bool:
-    return {0: False, 1: True}[quantity(receipt["status"])]
+_PAID = PayoutResult(Outcome.PAID)
 
 
-def fee_paid(receipt: Json, price: int) -> int:
-    """The whole fee, with the L1 data fee and the operator fee of OP Stack chains."""
-    gas = quantity(receipt["gasUsed"])
-    l1_fee, scalar, constant = (
-        quantity(receipt.get(name) or "0x0") for name in ("l1Fee", "operatorFeeScalar", "operatorFeeConstant")
-    )
+class _Logged(NamedTuple):
+    recipient_topic: str
+    amount: int
+
+
+class _Paid(NamedTuple):
+    asset: str | None
+    recipient: str
+    amount: int
+
+
+def fee_paid(receipt: Receipt, price_offered: int) -> int:
+    """The whole fee, with the L1 fee and the operator fee of OP Stack chains."""
+    gas, scalar = receipt.gas_used, receipt.operator_fee_scalar or 0
+    price = price_offered if receipt.effective_gas_price is None else receipt.effective_gas_price
     # The Jovian upgrade changed the scalar's unit, and added this field.
-    operator_fee = gas * scalar * 100 if "daFootprintGasScalar" in receipt else gas * scalar // 10**6
-    return gas * price + l1_fee + operator_fee + constant
+    operator_fee = gas * scalar // 10**6 if receipt.da_footprint_gas_scalar is None else gas * scalar * 100
+    return gas * price + (receipt.l1_fee or 0) + operator_fee + (receipt.operator_fee_constant or 0)
 
 
-def judge(wallet: Wallet, payments: Sequence[Payment], receipt: Json, *, noop: bool) -> dict[str, Verdict]:
-    """A verdict for each payout of the slot that this receipt took."""
-    holding = wallet.funds.get(payments[0].asset)
+def judge(wallet: Wallet, payments: Sequence[Payment], receipt: Receipt, *, noop: bool) -> dict[str, PayoutResult]:
+    """Return, by id, the result of each payout of the slot that this receipt's transaction took."""
+    first = payments[0]
+    holding = wallet.funds.get(first.asset)
     if noop:
-        verdict = Verdict(Outcome.DISPLACED)
-    elif not succeeded(receipt):
+        result = PayoutResult(Outcome.REPLACED_BY_NOOP)
+    elif not receipt.succeeded:
         outcome = Outcome.FAILED if len(payments) == 1 else Outcome.BATCH_FAILED
-        verdict = Verdict(outcome, "the transaction reverted")
+        result = PayoutResult(outcome, "the transaction reverted")
     elif holding is None:
-        verdict = Verdict(Outcome.DOUBTFUL, "its asset has left the config, so its transfer cannot be checked")
+        result = PayoutResult(Outcome.NEEDS_REVIEW, "its asset has left the config, so its transfer cannot be checked")
+    elif first.route:
+        result = _judge_bridged(holding, first, first.route.bridge, receipt)
     elif holding.token is None:
-        verdict = _PAID
+        result = _PAID
     else:
         return _judge_by_logs(holding, payments, receipt)
-    return {payment.id: verdict for payment in payments}
+    return {payment.id: result for payment in payments}
 
 
-def _judge_by_logs(holding: Holding, payments: Sequence[Payment], receipt: Json) -> dict[str, Verdict]:
+def _judge_bridged(holding: Holding, payment: Payment, bridge: OutboundBridge, receipt: Receipt) -> PayoutResult:
+    message_id = bridge.sent_message(receipt, holding.address, payment.recipient, payment.amount)
+    if message_id is None or sum(each.amount for each in _transfers_out(holding, receipt)) != payment.amount:
+        return PayoutResult(Outcome.NEEDS_REVIEW, "the bridge and the token did not log exactly this withdrawal")
+    return PayoutResult(Outcome.PAID, message_id=message_id)
+
+
+def _judge_by_logs(holding: Holding, payments: Sequence[Payment], receipt: Receipt) -> dict[str, PayoutResult]:
     """One log pays one payout."""
-    unclaimed = Counter(transfers_out(holding, receipt))
-    verdicts, unpaid = {}, []
+    unused = Counter(_transfers_out(holding, receipt))
+    results, unpaid = {}, []
     for payment in payments:
-        wanted = (abi.address_topic(payment.recipient), payment.amount)
-        if unclaimed[wanted]:
-            unclaimed[wanted] -= 1
-            verdicts[payment.id] = _PAID
+        wanted = _Logged(abi.address_topic(payment.recipient), payment.amount)
+        if unused[wanted]:
+            unused[wanted] -= 1
+            results[payment.id] = _PAID
         else:
             unpaid.append(payment)
     others = defaultdict(list)
-    for recipient, amount in +unclaimed:
-        others[recipient].append(amount)
+    for logged in +unused:
+        others[logged.recipient_topic].append(logged.amount)
     for payment in unpaid:
         if amounts := others.get(abi.address_topic(payment.recipient)):
             moved = format_amount(amounts[0], holding.decimals)
-            verdicts[payment.id] = Verdict(Outcome.DOUBTFUL, f"the token logged a transfer of {moved}")
-        elif +unclaimed or _has_unreadable_log(holding, receipt):
-            verdicts[payment.id] = Verdict(Outcome.DOUBTFUL, "the token logged something else than its transfer")
+            results[payment.id] = PayoutResult(Outcome.NEEDS_REVIEW, f"the token logged a transfer of {moved}")
+        elif others or _has_unreadable_log(holding, receipt):
+            reason = "the token logged something else than its transfer"
+            results[payment.id] = PayoutResult(Outcome.NEEDS_REVIEW, reason)
         else:
-            verdicts[payment.id] = Verdict(Outcome.FAILED, "the token logged no transfer")
-    return verdicts
+            results[payment.id] = PayoutResult(Outcome.FAILED, "the token logged no transfer")
+    return results
 
 
-def _transfer_logs(holding: Holding, receipt: Json) -> Iterator[Json]:
+def _transfer_logs(holding: Holding, receipt: Receipt) -> Iterator[Log]:
     token = str(holding.token).lower()
-    return (e for e in receipt["logs"] if e["address"].lower() == token and e["topics"][:1] == [abi.TRANSFER_TOPIC])
+    return (log for log in receipt.logs if log.address == token and log.topics[:1] == [abi.TRANSFER_TOPIC])
 
 
-def _has_unreadable_log(holding: Holding, receipt: Json) -> bool:
+def _has_unreadable_log(holding: Holding, receipt: Receipt) -> bool:
     """Some old tokens index their logs differently. Such a log may well be the payment."""
-    return any(len(log["topics"]) != 3 for log in _transfer_logs(holding, receipt))
+    return any(len(log.topics) != 3 for log in _transfer_logs(holding, receipt))
 
 
-def transfers_out(holding: Holding, receipt: Json) -> Iterator[tuple[str, int]]:
-    """The recipient's topic and the amount of each transfer of a token that the receipt logs from us."""
+def _transfers_out(holding: Holding, receipt: Receipt) -> Iterator[_Logged]:
     sender = abi.address_topic(holding.address)
     for log in _transfer_logs(holding, receipt):
-        if len(log["topics"]) == 3 and log["topics"][1] == sender:
-            yield log["topics"][2], word(log["data"]) or 0
+        if len(log.topics) == 3 and log.topics[1] == sender:
+            yield _Logged(log.topics[2], first_word(log.data) or 0)
 
 
-def call_of(transaction: Json) -> ContractCall:
-    to = transaction.get("to")
-    address = evm_address(abi.unhex(to)) if to else ""
-    return ContractCall(address, quantity(transaction["value"]), abi.unhex(transaction["input"]))
+def call_of(transaction: BlockTransaction) -> ContractCall:
+    to = evm_address(abi.unhex(transaction.to)) if transaction.to else ""
+    return ContractCall(to, transaction.value, transaction.input)
 
 
-def foreign_transfers(wallet: Wallet, transaction: Json, receipt: Json) -> list[ForeignTransfer]:
-    """Whatever a transaction that is not ours may have paid, so that no payout repeats it unasked.
+def foreign_transfers(wallet: Wallet, transaction: BlockTransaction, receipt: Receipt) -> list[ForeignTransfer]:
+    """List whatever a transaction that is not ours may have paid, so that no payout repeats it unasked.
 
-    The first item stands for the transaction itself, which may have paid nothing. One given with no nonce
-    was sent by someone else, and only carried an authorization from our key.
+    The first item stands for the transaction itself, which may have paid nothing. One that another address sent only
+    carried an authorization from our key, and its fee was not ours.
     """
-    paid, costs, ours = Counter[tuple[str | None, str, int]](), Counter[Holding](), "nonce" in transaction
-    if ours:
-        costs[wallet.gas] = fee_paid(receipt, quantity(receipt.get("effectiveGasPrice") or transaction["gasPrice"]))
-    if ours and succeeded(receipt):
+    paid, costs, from_our_key = Counter[_Paid](), Counter[Holding](), transaction.sender == wallet.address.lower()
+    if from_our_key:
+        costs[wallet.gas] = fee_paid(receipt, transaction.gas_price or 0)
+    if from_our_key and receipt.succeeded:
         outer = call_of(transaction)
         inner = abi.inner_calls(outer) if outer.to == wallet.settings.account else []
         paid.update(payment for call in inner or [outer] for payment in _payments_in(wallet, call))
         for holding, calls in ((wallet.gas, [outer]), (wallet.funds[wallet.coin], inner)):
             costs[holding] += sum(call.value for call in calls if call.to.lower() != holding.address.lower())
-    logged = Counter[tuple[str | None, str, int]]()
+    logged = Counter[_Paid]()
     for holding in wallet.holdings:
-        for recipient, amount in transfers_out(holding, receipt) if holding.token else ():
-            if recipient != abi.address_topic(holding.address):
-                logged[holding.asset, abi.topic_address(recipient), amount] += 1
-                costs[holding] += amount
-    paid |= logged
-    tx_hash, block = transaction["hash"], quantity(receipt["blockNumber"])
-    transfers = (ForeignTransfer(tx_hash, n, block, *item) for n, item in enumerate(paid.elements(), start=1))
+        for each in _transfers_out(holding, receipt) if holding.token else ():
+            if each.recipient_topic != abi.address_topic(holding.address):
+                logged[_Paid(holding.asset, abi.topic_address(each.recipient_topic), each.amount)] += 1
+                costs[holding] += each.amount
+    tx_hash, block = transaction.hash, receipt.block_number
+    transfers = (
+        ForeignTransfer(tx_hash, position, block, each.asset, each.recipient, each.amount)
+        for position, each in enumerate((paid | logged).elements(), start=1)
+    )
     return [ForeignTransfer(tx_hash, 0, block, costs=costs), *transfers]
 
 
-def _payments_in(wallet: Wallet, call: ContractCall) -> Iterator[tuple[str | None, str, int]]:
+def _payments_in(wallet: Wallet, call: ContractCall) -> Iterator[_Paid]:
     if call.value and call.to:
-        yield wallet.coin, evm_address(abi.unhex(call.to)), call.value
+        yield _Paid(wallet.coin, evm_address(abi.unhex(call.to)), call.value)
     # A token's `transfer` and a bridge's withdrawal both begin with a recipient and an amount.
     if len(call.data) >= 68 and not any(call.data[4:16]):
         assets = (h.asset for h in wallet.holdings if h.token and h.token.lower() == call.to.lower())
-        yield next(assets, None), evm_address(call.data[16:36]), int.from_bytes(call.data[36:68])
+        yield _Paid(next(assets, None), evm_address(call.data[16:36]), int.from_bytes(call.data[36:68]))

@@ -1,146 +1,219 @@
-"""Questions that several parts of the EVM rail ask a node."""
+"""The questions that we ask an EVM node."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Literal, NamedTuple, TypeVar
+
+from pydantic import TypeAdapter
 
 from vettai.chains.evm import abi
-from vettai.chains.rail import Position
-from vettai.chains.rpc import Call, Node, NodeUnavailable, RpcError, reads_answers, result, results
-from vettai.errors import Refusal
-from vettai.settings.chains import EvmNetwork, Holding
+from vettai.chains.evm.abi import ContractCall
+from vettai.chains.evm.answers import Block, Data, Fee, FullBlock, MinedLog, Number, PendingReceipt, Receipt, Uint, Word
+from vettai.chains.evm.settings import EvmNetwork
+from vettai.chains.model import ChainHead
+from vettai.chains.rpc import Node, NodeUnavailable, Question, RpcError, ask, ask_each, ask_together, try_one
+from vettai.chains.settings import Holding
 
-Json = dict[str, Any]
+B = TypeVar("B", bound=Block)
 
+BlockTag = int | Literal["latest", "pending", "finalized"]
+
+_BLOCKS_PER_BATCH = 20
+_LOG_BLOCKS_MAX = 10_000
 _EXECUTION_FAILED = re.compile(
     r"out ?of ?gas|gas required exceeds|invalid ?(fe)?opcode|invalid ?jump"
     r"|bad instruction|vm (exception|execution)|evm error",
     re.I,
 )
 
+_NUMBER: TypeAdapter[int] = TypeAdapter(Number)
+_FEE: TypeAdapter[int] = TypeAdapter(Fee)
+_UINT: TypeAdapter[int] = TypeAdapter(Uint)
+_DATA: TypeAdapter[bytes] = TypeAdapter(Data)
+_WORD: TypeAdapter[int | None] = TypeAdapter(Word)
+_BLOCK: TypeAdapter[Block | None] = TypeAdapter(Block | None)
+_FULL_BLOCK: TypeAdapter[FullBlock | None] = TypeAdapter(FullBlock | None)
+_RECEIPT: TypeAdapter[Receipt | PendingReceipt | None] = TypeAdapter(Receipt | PendingReceipt | None)
+_LOGS = TypeAdapter(list[MinedLog])
 
-def quantity(text: str) -> int:
-    return int(text, 16)
+
+class LogFilter(NamedTuple):
+    addresses: Sequence[str]
+    topics: Sequence[str | Sequence[str] | None]
 
 
-def word(returned: str) -> int | None:
-    """The first word that a call returned, or none if it returned less, as an address with no code does."""
-    return int(returned[:66], 16) if len(returned) >= 66 else None
+class KeyState(NamedTuple):
+    nonce: int
+    balances: dict[Holding, int]
+    """It leaves out a token that will not say, so that it stops no other."""
 
 
 def execution_failed(error: RpcError) -> bool:
-    """Whether the call itself failed, as opposed to the node."""
+    """Whether the call itself failed, and not the node."""
     return error.reverted or bool(_EXECUTION_FAILED.search(str(error)))
 
 
-def view(to: str, data: bytes, block: int | str = "latest") -> Call:
-    return "eth_call", [{"to": to, "data": "0x" + data.hex()}, tag(block)]
+# Questions
 
 
-def tag(block: int | str) -> str:
-    return hex(block) if isinstance(block, int) else block
+def block_number() -> Question[int]:
+    return Question("eth_blockNumber", [], _NUMBER)
 
 
-def nonce_call(address: str, block: int | str) -> Call:
-    return "eth_getTransactionCount", [address, tag(block)]
+def chain_id() -> Question[int]:
+    return Question("eth_chainId", [], _UINT)
 
 
-def block_call(block: int | str, *, full: bool = False) -> Call:
-    return "eth_getBlockByNumber", [tag(block), full]
+def gas_price() -> Question[int]:
+    return Question("eth_gasPrice", [], _FEE)
 
 
-def balance_call(holding: Holding, block: int) -> Call:
-    if holding.token is None:
-        return "eth_getBalance", [holding.address, hex(block)]
-    return view(
-        holding.token,
-        abi.selector("balanceOf(address)") + abi.unhex(abi.address_topic(holding.address)),
-        block,
-    )
+def priority_fee() -> Question[int]:
+    return Question("eth_maxPriorityFeePerGas", [], _FEE)
 
 
-def balances_from(holdings: Sequence[Holding], answers: Sequence[Any]) -> dict[Holding, int]:
-    """Answers to `balance_call`. A token that will not say is left out, so that it stops no other."""
-    balances = {}
-    for holding, answer in zip(holdings, answers, strict=True):
-        if isinstance(answer, RpcError):
-            if not (holding.token and execution_failed(answer)):
-                raise NodeUnavailable(f"the balance of {holding.asset}: {answer}")
-        elif (balance := word(answer) if holding.token else quantity(answer)) is not None:
-            balances[holding] = balance
-    return balances
+def block(tag: BlockTag) -> Question[Block | None]:
+    return Question("eth_getBlockByNumber", [_tag(tag), False], _BLOCK)
 
 
-async def read_nonce(node: Node, address: str, block: int | str) -> int:
-    return quantity((await results(node, [nonce_call(address, block)]))[0])
+def full_block(tag: BlockTag) -> Question[FullBlock | None]:
+    return Question("eth_getBlockByNumber", [_tag(tag), True], _FULL_BLOCK)
 
 
-async def read_state(
-    node: Node, address: str, holdings: Sequence[Holding], block: int
-) -> tuple[int, dict[Holding, int]]:
-    """The key's nonce and the balances, at one block."""
-    nonce, *balances = await node.batch([nonce_call(address, block), *(balance_call(h, block) for h in holdings)])
-    if isinstance(nonce, RpcError):
-        raise NodeUnavailable(f"the state at block {block}: {nonce}")
-    return quantity(nonce), balances_from(holdings, balances)
+def nonce(address: str, at: BlockTag) -> Question[int]:
+    return Question("eth_getTransactionCount", [address, _tag(at)], _NUMBER)
 
 
-@reads_answers
-async def read_height(node: Node) -> int:
-    return quantity(await result(node, "eth_blockNumber"))
+def coin_balance(address: str, at: BlockTag) -> Question[int]:
+    return Question("eth_getBalance", [address, _tag(at)], _UINT)
 
 
-async def read_block(node: Node, block: int | str) -> Json:
-    found: Json | None = await result(node, "eth_getBlockByNumber", tag(block), False)
-    if found is None:
-        raise NodeUnavailable(f"the node has no {block} block")
+def code(address: str) -> Question[bytes]:
+    return Question("eth_getCode", [address, "latest"], _DATA)
+
+
+def receipt(tx_hash: str) -> Question[Receipt | PendingReceipt | None]:
+    return Question("eth_getTransactionReceipt", [tx_hash], _RECEIPT)
+
+
+def view(contract: str, data: bytes, at: BlockTag = "latest") -> Question[int | None]:
+    """Ask for the first word that a contract's function returns."""
+    return Question("eth_call", [{"to": contract, "data": "0x" + data.hex()}, _tag(at)], _WORD)
+
+
+def view_bytes(contract: str, data: bytes) -> Question[bytes]:
+    return Question("eth_call", view(contract, data).params, _DATA)
+
+
+def simulate(call: ContractCall, sender: str, at: BlockTag, gas: int | None = None) -> Question[int | None]:
+    """Ask for the first word that a call would return."""
+    limit = {} if gas is None else {"gas": hex(gas)}
+    return Question("eth_call", [_call_fields(call, sender) | limit, _tag(at)], _WORD)
+
+
+def estimate_gas(call: ContractCall, sender: str, at: BlockTag) -> Question[int]:
+    return Question("eth_estimateGas", [_call_fields(call, sender), _tag(at)], _NUMBER)
+
+
+def _call_fields(call: ContractCall, sender: str) -> dict[str, str]:
+    return {"from": sender, "to": call.to, "value": hex(call.value), "data": "0x" + call.data.hex()}
+
+
+def _tag(tag: BlockTag) -> str:
+    return hex(tag) if isinstance(tag, int) else tag
+
+
+# Reads that check what they are told
+
+
+async def read_block(node: Node, tag: BlockTag) -> Block:
+    if (found := await ask(node, block(tag))) is None:
+        raise NodeUnavailable(f"the node has no {tag} block")
     return found
 
 
-async def read_final(node: Node, network: EvmNetwork, head: Json) -> Json:
-    """The newest final block, given the newest of all."""
+async def read_final(node: Node, network: EvmNetwork, head: Block) -> Block:
+    """Read the newest final block, given the newest of all."""
     if network.confirmations == 0:
         return head
     if network.confirmations is None:
         return await read_block(node, "finalized")
-    return await read_block(node, max(quantity(head["number"]) - network.confirmations, 0))
+    return await read_block(node, max(head.number - network.confirmations, 0))
 
 
-async def read_final_blocks(
-    node: Node, position: Position, numbers: Sequence[int], *, full: bool = False
-) -> dict[int, Json]:
-    """Blocks at or below the final one, from a node that agrees on which block that is."""
-    blocks: dict[int, Json] = {}
-    for start in range(0, len(numbers), 20):
-        some = numbers[start : start + 20]
-        *found, final = await results(node, [*(block_call(n, full=full) for n in some), block_call(position.final)])
-        if final is None or final["hash"] != position.final_hash or None in found:
+async def read_final_blocks(node: Node, head: ChainHead, questions: Sequence[Question[B | None]]) -> list[B]:
+    """Read blocks at or below the final one. Each batch must also agree with `head` on which block is final."""
+    blocks = []
+    for start in range(0, len(questions), _BLOCKS_PER_BATCH):
+        some, anchor = questions[start : start + _BLOCKS_PER_BATCH], block(head.final)
+        answers = await ask_together(node, [*some, anchor])
+        found = [each for question in some if (each := answers.result(question))]
+        if (final := answers.result(anchor)) is None or final.hash != head.final_hash or len(found) < len(some):
             raise NodeUnavailable("the node's answers disagree on the final block")
-        blocks |= dict(zip(some, found, strict=True))
+        blocks += found
     return blocks
 
 
-async def read_logs(node: Node, match: Json, first: int, last: int, *, span: int = 10_000) -> list[Json]:
-    """The logs in a range of blocks, in order. Providers' limits differ, so any error or timeout halves the range.
+async def read_final_hashes(node: Node, head: ChainHead, numbers: set[int]) -> dict[int, str]:
+    """Read the canonical hashes of final blocks, by number."""
+    heights = sorted(numbers)
+    blocks = await read_final_blocks(node, head, [block(number) for number in heights])
+    return {number: found.hash for number, found in zip(heights, blocks, strict=True)}
 
-    A lagging node answers with too few logs and no error: the caller needs its own proof that none is missing.
+
+async def read_key_state(node: Node, address: str, holdings: Sequence[Holding], at: int) -> KeyState:
+    """Read a key's nonce and its wallet's balances at one block."""
+    count = nonce(address, at)
+    coins = {held: coin_balance(held.address, at) for held in holdings if held.token is None}
+    tokens = {held: view(held.token, abi.balance_of(held.address), at) for held in holdings if held.token}
+    answers = await ask_together(node, [count, *coins.values(), *tokens.values()])
+    if isinstance(used := answers[count], RpcError):
+        raise NodeUnavailable(f"the state at block {at}: {used}")
+    balances = {}
+    for held in holdings:
+        answer = answers[tokens[held]] if held.token else answers[coins[held]]
+        if isinstance(answer, int):
+            balances[held] = answer
+        elif answer is not None and not (held.token and execution_failed(answer)):
+            raise NodeUnavailable(f"the balance of {held.asset}: {answer}")
+    return KeyState(used, balances)
+
+
+async def read_word(node: Node, contract: str, data: bytes, what: str) -> int | None:
+    """Call a contract, and return None if it fails or returns nothing. `what` names the call in an outage."""
+    answer = await try_one(node, view(contract, data))
+    if not isinstance(answer, RpcError):
+        return answer
+    if execution_failed(answer):
+        return None
+    raise NodeUnavailable(f"{what}: {answer}")
+
+
+async def read_words(node: Node, calls: Sequence[ContractCall], at: BlockTag) -> list[int]:
+    """Call contracts that the config names, each of which must return a word."""
+    words = await ask_each(node, [view(call.to, call.data, at) for call in calls])
+    if None in words:
+        raise NodeUnavailable(f"{calls[words.index(None)].to} is not the contract that the config says")
+    return [word or 0 for word in words]
+
+
+async def read_logs(node: Node, wanted: LogFilter, first: int, last: int) -> list[MinedLog]:
+    """Read the logs of a range of blocks, in order. Providers' limits differ, so any error halves the range.
+
+    A lagging node answers with too few logs and no error, so the caller needs its own proof that none is missing.
     """
-    logs: list[Json] = []
+    logs: list[MinedLog] = []
+    span = _LOG_BLOCKS_MAX
     while first <= last:
         end = min(first + span - 1, last)
+        query = {"address": wanted.addresses, "topics": wanted.topics, "fromBlock": hex(first), "toBlock": hex(end)}
         try:
-            found = await result(node, "eth_getLogs", match | {"fromBlock": hex(first), "toBlock": hex(end)})
+            found = await ask(node, Question("eth_getLogs", [query], _LOGS))
         except NodeUnavailable:
             if end == first:
                 raise
             span = (end - first + 1) // 2
         else:
-            logs += [log for log in found if not log.get("removed")]
+            logs += [log for log in found if not log.removed]
             first = end + 1
     return logs
-
-
-async def verify_node(name: str, network: EvmNetwork, node: Node, key: str) -> None:
-    chain_id = quantity(await result(node, "eth_chainId"))
-    if chain_id != network.chain_id:
-        raise Refusal.mismatch(f"networks.{name}.chain_id", network.chain_id, f"{chain_id} at {key}")

@@ -1,19 +1,21 @@
 """Tries transactions before they are signed, so that a doomed payout fails alone and burns no nonce."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from vettai.chains.evm import abi
+from eth_hash.auto import keccak
+
+from vettai.chains.evm import abi, reads
 from vettai.chains.evm.abi import ContractCall
-from vettai.chains.evm.reads import execution_failed, quantity, word
-from vettai.chains.rpc import Call, Node, RpcError
-from vettai.settings.chains import Holding, Wallet
+from vettai.chains.evm.reads import BlockTag
+from vettai.chains.rpc import Node, RpcError, ask_together, try_each
+from vettai.chains.settings import Holding, Wallet
 
 PLAIN_TRANSFER_GAS = 21_000
 # What a transfer costs more if its recipient's balance falls to zero before it is mined.
 _NEW_HOLDER_GAS = 25_000
-# An ordinary address that nobody has a reason to block: the first bytes of keccak("vettai probe").
-_NOBODY = "0x" + abi.topic("vettai probe")[2:42]
+# An ordinary address that nobody has a reason to block.
+_NOBODY = "0x" + keccak(b"vettai probe")[:20].hex()
 
 
 class Failure(NamedTuple):
@@ -23,7 +25,8 @@ class Failure(NamedTuple):
 
 
 class Trial(NamedTuple):
-    signed: ContractCall
+    outer: ContractCall
+    """What the key would sign."""
     first: ContractCall
     """The first call that it makes. An account hides what a token returns, so this is also tried by itself."""
     gas_max: int
@@ -32,14 +35,14 @@ class Trial(NamedTuple):
 class Simulator:
     """Asks about the newest state, which nodes serve fastest.
 
-    A failure is believed only at the surveyed block. There the funds are known to suffice, and a lagging
-    replica answers with an error of its own instead of a revert.
+    A failure is believed only at the snapshot's block. There the funds are known to suffice, and a lagging replica
+    answers with an error of its own instead of a revert.
     """
 
     def __init__(self, wallet: Wallet, node: Node, block: int, gas_max: int) -> None:
         self._wallet = wallet
         self._node = node
-        self._block = hex(block)
+        self._block = block
         self._gas_max = gas_max
 
     def wrap(self, calls: Sequence[ContractCall]) -> ContractCall:
@@ -47,34 +50,36 @@ class Simulator:
         account = self._wallet.settings.account
         return abi.through_account(account, calls) if account else calls[0]
 
-    async def measure(self, tries: Sequence[Trial]) -> list[int | Failure]:
-        """For each, a gas limit or why there is none."""
-        outcomes = await self._measure_at("latest", tries)
-        if doubted := [index for index, outcome in enumerate(outcomes) if isinstance(outcome, Failure)]:
-            again = await self._measure_at(self._block, [tries[index] for index in doubted])
-            for index, outcome in zip(doubted, again, strict=True):
+    async def measure(self, trials: Sequence[Trial]) -> list[int | Failure]:
+        """Return a gas limit for each, or why there is none."""
+        outcomes = await self._measure_at("latest", trials)
+        if failed := [index for index, outcome in enumerate(outcomes) if isinstance(outcome, Failure)]:
+            again = await self._measure_at(self._block, [trials[index] for index in failed])
+            for index, outcome in zip(failed, again, strict=True):
                 outcomes[index] = outcome
         return outcomes
 
-    async def _measure_at(self, block: str, tries: Sequence[Trial]) -> list[int | Failure]:
-        questions: list[Call] = []
-        for outer, first, _ in tries:
-            questions.append(("eth_estimateGas", [outer.sent_by(self._wallet.address), block]))
-            if _is_token_transfer(first):
-                questions.append(("eth_call", [first.sent_by(self._wallet.holder), block]))
-        answers = iter(await self._node.batch(questions))
-        measured = []
-        for _, first, gas_max in tries:
-            estimate = next(answers)
-            returned = _failure(next(answers), first) if _is_token_transfer(first) else None
-            measured.append(_failure(estimate) or returned or self._limit(quantity(estimate), gas_max))
+    async def _measure_at(self, block: BlockTag, trials: Sequence[Trial]) -> list[int | Failure]:
+        estimates = [reads.estimate_gas(trial.outer, self._wallet.address, block) for trial in trials]
+        transfers = [
+            reads.simulate(trial.first, self._wallet.holder, block) if _is_token_transfer(trial.first) else None
+            for trial in trials
+        ]
+        answers = await ask_together(self._node, [*estimates, *filter(None, transfers)])
+        measured: list[int | Failure] = []
+        for trial, estimate, transfer in zip(trials, estimates, transfers, strict=True):
+            if isinstance(gas := answers[estimate], RpcError):
+                measured.append(_failure(gas))
+            else:
+                refused = _call_failure(trial.first, answers[transfer]) if transfer else None
+                measured.append(refused or self._limit(gas, trial.gas_max))
         return measured
 
     async def fit(self, calls: Sequence[ContractCall], gas: int) -> list[bool]:
-        """Whether each of the key's own calls succeeds within `gas`: one execution, where an estimate is many."""
-        sender, limit = self._wallet.address, {"gas": hex(gas)}
-        answers = await self._node.batch([("eth_call", [c.sent_by(sender) | limit, "latest"]) for c in calls])
-        return [_failure(answer, call) is None for call, answer in zip(calls, answers, strict=True)]
+        """Whether each of the key's own calls succeeds within `gas`. This is one execution, and an estimate is many."""
+        sender = self._wallet.address
+        answers = await try_each(self._node, [reads.simulate(call, sender, "latest", gas) for call in calls])
+        return [_call_failure(call, answer) is None for call, answer in zip(calls, answers, strict=True)]
 
     async def wallet_failure(self, holding: Holding, gas_max: int) -> Failure | None:
         """Why no transfer of this asset works at all, if that is so."""
@@ -95,9 +100,13 @@ def _is_token_transfer(call: ContractCall) -> bool:
     return call.data.startswith(abi.TRANSFER)
 
 
-def _failure(answer: Any, call: ContractCall | None = None) -> Failure | None:
-    if isinstance(answer, RpcError):
-        return Failure(answer.message[:200], execution_failed(answer))
-    if call and _is_token_transfer(call) and word(answer) == 0:
+def _failure(error: RpcError) -> Failure:
+    return Failure(error.message[:200], proven=reads.execution_failed(error))
+
+
+def _call_failure(call: ContractCall, returned: int | RpcError | None) -> Failure | None:
+    if isinstance(returned, RpcError):
+        return _failure(returned)
+    if _is_token_transfer(call) and returned == 0:
         return Failure("the token returned false", proven=True)
     return None

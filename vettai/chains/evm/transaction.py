@@ -1,18 +1,22 @@
-"""Transactions as bytes. RLP and coincurve are called directly, which is six times faster than eth-account."""
+"""Transactions as bytes.
+
+eth-account can sign only with a secret that it holds, and `python -m bench encoding` shows it to be several times
+slower. The tests hold these bytes against its own.
+"""
 
 from typing import NamedTuple
 
-import coincurve
 import rlp
 import rlp.codec
 from eth_hash.auto import keccak
 
-from vettai.addresses import evm_address
 from vettai.chains.evm.abi import ContractCall, unhex
+from vettai.chains.evm.addresses import evm_address
 from vettai.chains.evm.fees import Fees
-from vettai.chains.rail import Signed
+from vettai.chains.model import Signed
 
 _EIP_1559 = b"\x02"
+_EIP_155_V = 35
 
 
 class Transaction(NamedTuple):
@@ -22,49 +26,36 @@ class Transaction(NamedTuple):
     gas: int
     fees: Fees
 
+    def message(self, public_key: bytes) -> bytes:
+        """The digest to sign."""
+        return keccak(self._encode([_scalar(self.chain_id), b"", b""] if self.fees.legacy else []))
 
-class EvmKey:
-    def __init__(self, secret: bytes) -> None:
-        self._key = coincurve.PrivateKey(secret)
-        self.address = evm_address(keccak(self._key.public_key.format(compressed=False)[1:])[12:])
-
-    def sign(self, unsigned: Transaction) -> Signed:
-        chain_id, nonce, call, gas, fees = unsigned
-        common = [_scalar(gas), unhex(call.to), _scalar(call.value), call.data]
-        if fees.legacy:
-            fields = [_scalar(nonce), _scalar(fees.cap), *common]
-            signature = self._signature(_encode([*fields, _scalar(chain_id), b"", b""]), 35 + 2 * chain_id)
-            raw = _encode(fields + signature)
-        else:
-            typed = [_scalar(chain_id), _scalar(nonce), _scalar(fees.tip), _scalar(fees.cap), *common, []]
-            raw = _EIP_1559 + _encode([*typed, *self._signature(_EIP_1559 + _encode(typed), 0)])
+    def signed(self, public_key: bytes, signature: bytes) -> Signed:
+        v = signature[64] + (_EIP_155_V + 2 * self.chain_id if self.fees.legacy else 0)
+        raw = self._encode([_scalar(v), signature[:32].lstrip(b"\0"), signature[32:64].lstrip(b"\0")])
         return Signed("0x" + keccak(raw).hex(), raw)
 
-    def _signature(self, message: bytes, v_offset: int) -> list[bytes]:
-        signature = self._key.sign_recoverable(keccak(message), hasher=None)
-        return [
-            _scalar(signature[64] + v_offset),
-            signature[:32].lstrip(b"\0"),
-            signature[32:64].lstrip(b"\0"),
-        ]
+    def _encode(self, last_fields: list[bytes]) -> bytes:
+        chain_id, nonce, call, gas, fees = self
+        common = [_scalar(fees.cap), _scalar(gas), unhex(call.to), _scalar(call.value), call.data]
+        if fees.legacy:
+            return bytes(rlp.codec.encode_raw([_scalar(nonce), *common, *last_fields]))
+        fields = [_scalar(chain_id), _scalar(nonce), _scalar(fees.tip), *common, [], *last_fields]
+        return _EIP_1559 + bytes(rlp.codec.encode_raw(fields))
 
 
 def decode(raw: bytes) -> Transaction:
-    """Read back bytes that `EvmKey.sign` made."""
+    """Read back bytes that `Transaction.signed` made."""
     number = int.from_bytes
     if raw.startswith(_EIP_1559):
         chain, nonce, tip, cap, gas, to, value, data, *_ = rlp.decode(raw[1:])
         chain_id, fees = number(chain), Fees(number(cap), number(tip))
     else:
         nonce, price, gas, to, value, data, v, *_ = rlp.decode(raw)
-        chain_id, fees = (number(v) - 35) // 2, Fees(number(price), number(price), legacy=True)
+        chain_id, fees = (number(v) - _EIP_155_V) // 2, Fees(number(price), number(price), legacy=True)
     call = ContractCall(evm_address(to), number(value), data)
     return Transaction(chain_id, number(nonce), call, number(gas), fees)
 
 
 def _scalar(value: int) -> bytes:
     return value.to_bytes((value.bit_length() + 7) // 8)
-
-
-def _encode(fields: object) -> bytes:
-    return bytes(rlp.codec.encode_raw(fields))

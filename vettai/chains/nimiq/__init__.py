@@ -1,1 +1,1 @@
-"""The Nimiq rail. A slot is one transaction's validity window."""
+"""The Nimiq family. A slot is one transaction's validity window."""

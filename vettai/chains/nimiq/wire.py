@@ -8,9 +8,8 @@ import struct
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from nacl.signing import SigningKey
-
-from vettai.addresses import nimiq_address, nimiq_address_bytes
+from vettai.chains.model import Signed
+from vettai.chains.nimiq.addresses import nimiq_address, nimiq_address_bytes
 
 NETWORK_IDS: dict[str, int] = {
     "MainAlbatross": 24,
@@ -44,6 +43,28 @@ class Transfer:
     network_id: int
     memo: bytes
 
+    def message(self, public_key: bytes) -> bytes:
+        """The bytes to sign. Raises `ValueError` if no block could hold the transfer."""
+        sender, recipient = _account_of(public_key), _recipient_of(self)
+        if sender == recipient:
+            raise ValueError("the sender and the recipient must differ")
+        _check_ranges(self)
+        parties = sender + _BASIC_ACCOUNT + recipient + _BASIC_ACCOUNT
+        return len(self.memo).to_bytes(2) + self.memo + parties + self._numbers() + _NO_FLAGS + _NO_SENDER_DATA
+
+    def signed(self, public_key: bytes, signature: bytes) -> Signed:
+        recipient = nimiq_address_bytes(self.recipient)
+        if self.memo:
+            parties = _account_of(public_key) + _BASIC_ACCOUNT + _NO_SENDER_DATA + recipient + _BASIC_ACCOUNT
+            proof = _with_length(_ED25519 + public_key + _NO_MERKLE_PATH + signature)
+            raw = _EXTENDED_FORMAT + parties + _with_length(self.memo) + self._numbers() + _NO_FLAGS + proof
+        else:
+            raw = _BASIC_FORMAT + _ED25519 + public_key + recipient + self._numbers() + signature
+        return Signed(_digest(self.message(public_key)).hex(), raw)
+
+    def _numbers(self) -> bytes:
+        return struct.pack(">QQIB", self.value, self.fee, self.validity_start, self.network_id)
+
 
 def address_of(public_key: bytes) -> str:
     return nimiq_address(_account_of(public_key))
@@ -52,29 +73,6 @@ def address_of(public_key: bytes) -> str:
 def signed_size(memo: bytes) -> int:
     """The bytes that a fee per byte is charged on."""
     return _EXTENDED_SIZE + len(memo) if memo else _BASIC_SIZE
-
-
-def sign(key: SigningKey, transfer: Transfer) -> tuple[str, bytes]:
-    """The hash as bare hex and the bytes to broadcast, or `ValueError` if no block could hold them."""
-    public_key = bytes(key.verify_key)
-    sender, recipient = _account_of(public_key), _recipient_of(transfer)
-    if sender == recipient:
-        raise ValueError("the sender and the recipient must differ")
-    _check_ranges(transfer)
-
-    memo = transfer.memo
-    terms = struct.pack(">QQIB", transfer.value, transfer.fee, transfer.validity_start, transfer.network_id)
-    source, target = sender + _BASIC_ACCOUNT, recipient + _BASIC_ACCOUNT
-    content = len(memo).to_bytes(2) + memo + source + target + terms + _NO_FLAGS + _NO_SENDER_DATA
-    signature = key.sign(content).signature
-
-    if memo:
-        proof = _ED25519 + public_key + _NO_MERKLE_PATH + signature
-        head = _EXTENDED_FORMAT + source + _NO_SENDER_DATA + target
-        raw = head + _with_length(memo) + terms + _NO_FLAGS + _with_length(proof)
-    else:
-        raw = _BASIC_FORMAT + _ED25519 + public_key + recipient + terms + signature
-    return _digest(content).hex(), raw
 
 
 def _recipient_of(transfer: Transfer) -> bytes:

@@ -39,7 +39,7 @@ def today(tx: Tx) -> date:
 
 
 async def lock_usage(tx: Tx, config: Config, payouts: Sequence[Candidate]) -> Usage:
-    """What bears on these payouts today. Nobody else can add to it until this transaction ends."""
+    """Read today's usage of the limits on these payouts. Nobody else can add to it until this transaction ends."""
     counted = [payout for payout in payouts if uses_allowance(config, payout)]
     if not counted:
         return Usage(today(tx))

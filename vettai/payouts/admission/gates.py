@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from vettai.config import Config
-from vettai.payouts.model import NewPayout, Payout
-from vettai.settings.rewards import Limits
+from vettai.payouts.model import COLD_SWEEP, EVACUATION, NewPayout, Payout
+from vettai.settings.rewards import AssetLimits
 
 RECIPIENT_GATE = "per_recipient_daily"
 IP_GATE = "recipients_per_ip_daily"
@@ -19,7 +19,7 @@ NO_BUDGET = "unknown_budget"
 
 Candidate = NewPayout | Payout
 
-_NO_LIMITS = Limits()
+_NO_LIMITS = AssetLimits()
 
 
 @dataclass
@@ -44,12 +44,12 @@ class Usage:
                 self.recipients_by_ip[payout.budget, payout.ip_hash].add(payout.recipient)
 
 
-def pass_gates(config: Config, usage: Usage, payout: Candidate, lifted: Collection[str] = ()) -> str | None:
-    """The first gate that holds a payout. If none does, the payout is added to `usage`."""
+def pass_gates(config: Config, usage: Usage, payout: Candidate, overrides: Collection[str] = ()) -> str | None:
+    """Return the first gate that holds a payout. If none does, add the payout to `usage` and return None."""
     if _is_exempt(payout):
         return None
     for gate in _closed_gates(config, usage, payout):
-        if gate not in lifted:
+        if gate not in overrides:
             return gate
     usage.add(payout)
     return None
@@ -57,7 +57,7 @@ def pass_gates(config: Config, usage: Usage, payout: Candidate, lifted: Collecti
 
 def awaits_approval(config: Config, payout: Payout) -> bool:
     """Whether it needs an admin's approval and has none, whichever gate holds it just now."""
-    return not _is_exempt(payout) and APPROVAL_GATE not in payout.lifted and _is_large(config, payout)
+    return not _is_exempt(payout) and APPROVAL_GATE not in payout.overrides and _is_large(config, payout)
 
 
 def uses_allowance(config: Config, payout: Candidate) -> bool:
@@ -90,15 +90,15 @@ def _closed_caps(config: Config, usage: Usage, claim: Candidate, budget: str) ->
 
 
 def _is_exempt(payout: Candidate) -> bool:
-    """Money that stays the treasury's: between its wallets, or moved to safety by its operator."""
-    return payout.debit.startswith("wallet:") or payout.kind in ("sweep", "evacuation")
+    """Whether the money stays the treasury's: it goes to another of its wallets, or to a cold address."""
+    return payout.debit.startswith("wallet:") or payout.kind in (COLD_SWEEP, EVACUATION)
 
 
 def _is_large(config: Config, payout: Candidate) -> bool:
     return _over(payout.amount, _limits(config, payout).approval_above)
 
 
-def _limits(config: Config, payout: Candidate) -> Limits:
+def _limits(config: Config, payout: Candidate) -> AssetLimits:
     return config.limits.get(payout.asset, _NO_LIMITS)
 
 

@@ -8,7 +8,7 @@ from vettai.errors import Invalid
 
 
 def parse_ip(text: str) -> bytes:
-    """What all spellings of an address share. One subscriber has a whole IPv6 /64, so that counts as one."""
+    """Return the same bytes for every spelling of an address. An IPv6 /64 is one subscriber, and so one address."""
     try:
         address = ipaddress.ip_address(text)
     except ValueError:

@@ -1,0 +1,44 @@
+"""The features of the service, in the order in which their routes are matched and their actors start."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from supervisors.features import (
+    Feature,
+    books,
+    games,
+    gas,
+    monitoring,
+    payouts,
+    rewards,
+    shop,
+    users,
+    webhooks,
+    withdrawals,
+)
+from vettai.config import Config
+from vettai.ledger.receipts import Classifier
+
+FEATURES = (
+    payouts.FEATURE,
+    monitoring.FEATURE,
+    rewards.FEATURE,
+    shop.FEATURE,
+    users.FEATURE,
+    games.FEATURE,
+    withdrawals.FEATURE,
+    gas.FEATURE,
+    webhooks.FEATURE,
+    books.FEATURE,
+)
+
+ROUTERS = tuple(router for feature in FEATURES for router in feature.routers)
+PAYOUT_HOOKS = tuple(hook for feature in FEATURES for hook in feature.payout_hooks)
+
+
+def classifiers_for(features: Sequence[Feature], config: Config, family: str) -> list[Classifier]:
+    """List a family's classifiers in the order in which they are asked. Raises `ValueError` if two would tie."""
+    found = [each for feature in features for each in feature.classifiers if each.family == family]
+    if len({each.evidence for each in found}) < len(found):
+        raise ValueError(f"two classifiers of {family} payments go by the same evidence")
+    return [partial(each.classify, config) for each in sorted(found, key=lambda each: each.evidence)]

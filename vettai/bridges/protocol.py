@@ -1,0 +1,60 @@
+"""What a bridge must provide: the sending side of `OutboundBridge`, and proof of delivery."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vettai.chains.evm.routes import OutboundBridge
+from vettai.chains.model import ChainHead
+from vettai.chains.rpc import Node
+
+
+class Awaited(NamedTuple):
+    message_id: str
+    recipient: str
+    absent_block: int
+    """It had not arrived by this block."""
+
+
+class Arrival(NamedTuple):
+    tx_hash: str
+    block: int
+    log_index: int
+    connector: str | None
+    """What the vault keeps the recipient's debt under. None if it logged nothing for the recipient."""
+    unlocked: int
+    pending: int
+
+
+class Debt(NamedTuple):
+    """What a vault owes one recipient, because its rate limit kept it from paying."""
+
+    connector: str
+    recipient: str
+
+
+class Bridge(OutboundBridge):
+    """Its fields are the `bridge` table of a route in the config. Each method here asks the destination chain."""
+
+    kind: str
+
+    @property
+    @abstractmethod
+    def payer(self) -> str:
+        """The contract that pays recipients. Routes with the same payer share their debts."""
+
+    @abstractmethod
+    async def executed(self, node: Node, head: ChainHead, message_ids: Sequence[str]) -> list[bool | None]:
+        """Whether each message has run by the head, or None where the node does not say."""
+
+    @abstractmethod
+    async def arrivals(self, node: Node, head: ChainHead, executed: Sequence[Awaited]) -> dict[str, Arrival]:
+        """Return, by message id, those that are found in a final, canonical block."""
+
+    @abstractmethod
+    async def owed(self, node: Node, head: ChainHead, debts: Sequence[Debt]) -> list[int | None]:
+        """The size of each debt at the final block, or None where the node does not say."""
+
+    @abstractmethod
+    def release_advice(self, debt: Debt) -> str:
+        """Tell a person how to have a debt paid."""

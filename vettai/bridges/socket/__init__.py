@@ -1,0 +1,93 @@
+"""Socket's token bridge.
+
+A lagging node leaves logs out and says nothing, so an empty answer never shows that a message has not arrived. Only the
+socket's own record does. Logs are read once that record says that there is one to find.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from vettai.bridges.protocol import Arrival, Awaited, Bridge, Debt
+from vettai.bridges.socket.arrivals import find_arrivals
+from vettai.bridges.socket.events import MESSAGE_OUTBOUND, TOKENS_WITHDRAWN, TokensWithdrawn
+from vettai.chains.evm import abi, reads
+from vettai.chains.evm.abi import ContractCall
+from vettai.chains.evm.answers import Receipt
+from vettai.chains.evm.routes import BridgeQuote
+from vettai.chains.evm.settings import EvmAddress
+from vettai.chains.model import ChainHead
+from vettai.chains.rpc import Node, NodeUnavailable, RpcError, try_each
+
+
+class SocketBridge(Bridge):
+    """The controller and the connector are on the treasury's chain, the vault and the socket on the other."""
+
+    kind: Literal["socket"] = "socket"
+    controller: EvmAddress
+    connector: EvmAddress
+    vault: EvmAddress
+    socket: EvmAddress
+    message_gas_limit: int = Field(200_000, gt=0, le=2**32)
+
+    @property
+    def spender(self) -> str:
+        return self.controller
+
+    @property
+    def payer(self) -> str:
+        return self.vault
+
+    async def quote(self, node: Node, token: str, chain_id: int, at: int | Literal["latest"]) -> BridgeQuote:
+        views = [
+            self._controller_view("getMinFees(address,uint256)", self.connector, self.message_gas_limit),
+            self._controller_view("getCurrentBurnLimit(address)", self.connector),
+            self._controller_view("connectorPoolIds(address)", self.connector),
+            self._controller_view("token__()"),
+            ContractCall(self.connector, data=abi.selector("siblingChainSlug()")),
+        ]
+        fee, limit, pool, carried, leads_to = await reads.read_words(node, views, at)
+        if carried != int(token, 16):
+            raise NodeUnavailable(f"the controller {self.controller} carries the token {carried:#042x}, not {token}")
+        if leads_to != chain_id:
+            raise NodeUnavailable(f"the connector {self.connector} leads to chain {leads_to}, not {chain_id}")
+        [locked] = await reads.read_words(node, [self._controller_view("poolLockedAmounts(uint256)", pool)], at)
+        return BridgeQuote(relay_fee=fee, limit=limit, liquidity=locked)
+
+    def _controller_view(self, signature: str, *args: object) -> ContractCall:
+        return ContractCall(self.controller, data=abi.encode(signature, *args))
+
+    def send_call(self, recipient: str, amount: int, relay_fee: int) -> ContractCall:
+        signature = "withdrawFromAppChain(address,uint256,uint256,address)"
+        data = abi.encode(signature, recipient, amount, self.message_gas_limit, self.connector)
+        return ContractCall(self.controller, relay_fee, data)
+
+    def sent_message(self, receipt: Receipt, sender: str, recipient: str, amount: int) -> str | None:
+        connector = self.connector.lower()
+        withdrawn = [event for log in receipt.logs if (event := TOKENS_WITHDRAWN.read(log, self.controller))]
+        messages = [
+            sent for log in receipt.logs if (sent := MESSAGE_OUTBOUND.read(log)) and sent.local_plug == connector
+        ]
+        if withdrawn != [TokensWithdrawn(connector, sender.lower(), recipient.lower(), amount)] or len(messages) != 1:
+            return None
+        return "0x" + messages[0].message_id.hex()
+
+    async def executed(self, node: Node, head: ChainHead, message_ids: Sequence[str]) -> list[bool | None]:
+        views = [abi.encode("messageExecuted(bytes32)", abi.unhex(message_id)) for message_id in message_ids]
+        return [None if word is None else word != 0 for word in await _try_views(node, self.socket, views, head.number)]
+
+    async def arrivals(self, node: Node, head: ChainHead, executed: Sequence[Awaited]) -> dict[str, Arrival]:
+        return await find_arrivals(node, head, self.socket, self.vault, executed)
+
+    async def owed(self, node: Node, head: ChainHead, debts: Sequence[Debt]) -> list[int | None]:
+        views = [abi.encode("pendingUnlocks(address,address)", debt.connector, debt.recipient) for debt in debts]
+        return await _try_views(node, self.vault, views, head.final)
+
+    def release_advice(self, debt: Debt) -> str:
+        return f"anyone can call unlockPendingFor({debt.recipient}, {debt.connector}) on {self.vault}"
+
+
+async def _try_views(node: Node, contract: str, views: Sequence[bytes], block: int) -> list[int | None]:
+    answers = await try_each(node, [reads.view(contract, data, block) for data in views])
+    return [None if isinstance(answer, RpcError) else answer for answer in answers]

@@ -1,0 +1,72 @@
+"""Reads from a destination's logs what the vault paid for each message."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from vettai.bridges.protocol import Arrival, Awaited
+from vettai.bridges.socket.events import EXECUTION_SUCCESS, TOKENS_PENDING, TOKENS_UNLOCKED
+from vettai.chains.evm import abi, reads
+from vettai.chains.evm.addresses import evm_address
+from vettai.chains.evm.answers import MinedLog
+from vettai.chains.evm.reads import LogFilter
+from vettai.chains.model import ChainHead
+from vettai.chains.rpc import Node
+
+_WINDOW_BLOCKS = 2000
+_TOPICS = [event.topic for event in (EXECUTION_SUCCESS, TOKENS_UNLOCKED, TOKENS_PENDING)]
+
+
+class Execution(NamedTuple):
+    """One message's run. A transaction can hold several."""
+
+    message_id: str
+    success: MinedLog
+    vault_logs: list[MinedLog]
+
+
+async def find_arrivals(
+    node: Node, head: ChainHead, socket: str, vault: str, executed: Sequence[Awaited]
+) -> dict[str, Arrival]:
+    missing, first = {each.message_id: each for each in executed}, 0
+    found: list[tuple[Awaited, Execution]] = []
+    while missing:
+        first = max(first, min(each.absent_block for each in missing.values()) + 1)
+        if first > head.final:
+            break
+        last = min(first + _WINDOW_BLOCKS - 1, head.final)
+        logs = await reads.read_logs(node, LogFilter(sorted({socket, vault}), [_TOPICS]), first, last)
+        for run in executions(logs, socket, vault):
+            if awaited := missing.pop(run.message_id, None):
+                found.append((awaited, run))
+        first = last + 1
+    heights = {run.success.block_number for _, run in found if run.success.block_number <= head.final}
+    canonical = await reads.read_final_hashes(node, head, heights)
+    return {
+        awaited.message_id: arrival(run, awaited.recipient)
+        for awaited, run in found
+        if canonical.get(run.success.block_number) == run.success.block_hash
+    }
+
+
+def executions(logs: Sequence[MinedLog], socket: str, vault: str) -> Iterator[Execution]:
+    """Group logs by the message whose run wrote them. The socket's log ends each run."""
+    earlier: list[MinedLog] = []
+    for log in sorted(logs, key=lambda log: (log.block_number, log.log_index)):
+        if success := EXECUTION_SUCCESS.read(log, socket):
+            own = [each for each in earlier if each.transaction_hash == log.transaction_hash]
+            yield Execution("0x" + success.message_id.hex(), log, own)
+            earlier = []
+        elif log.address == vault.lower():
+            earlier.append(log)
+
+
+def arrival(run: Execution, recipient: str) -> Arrival:
+    """A vault logs what it holds back, if anything, and then what it pays."""
+    success, logs = run.success, run.vault_logs
+    nothing = Arrival(success.transaction_hash, success.block_number, success.log_index, None, 0, 0)
+    unlocked = TOKENS_UNLOCKED.read(logs[-1]) if logs else None
+    if not unlocked or unlocked.receiver != recipient.lower():
+        return nothing
+    pending = TOKENS_PENDING.read(logs[-2]) if len(logs) > 1 else None
+    connector = evm_address(abi.unhex(unlocked.connector))
+    return nothing._replace(connector=connector, unlocked=unlocked.amount, pending=pending.amount if pending else 0)

@@ -1,0 +1,31 @@
+"""EVM addresses. The EIP-55 spelling is the only one stored."""
+
+import re
+
+from eth_hash.auto import keccak
+
+from vettai.errors import Invalid
+
+ZERO_ADDRESS = "0x" + "0" * 40
+
+_ADDRESS = re.compile(r"0x[0-9a-fA-F]{40}")
+
+
+def parse_evm_address(text: str) -> str:
+    """Return the canonical spelling of an address that can own money. Raises `Invalid`."""
+    if not _ADDRESS.fullmatch(text):
+        raise Invalid("invalid_address", "an EVM address is 0x and 40 hexadecimal digits")
+    digits = text[2:]
+    address = evm_address(bytes.fromhex(digits))
+    if text != address and digits not in (digits.lower(), digits.upper()):
+        raise Invalid("invalid_address", f"{text} fails its checksum: look for a typing mistake")
+    if address == ZERO_ADDRESS:
+        raise Invalid("invalid_address", "nobody owns the zero address")
+    return address
+
+
+def evm_address(raw: bytes) -> str:
+    """Spell 20 bytes. Every payout pays for this, and `python -m bench encoding` shows eth-utils to be slower."""
+    digits = raw.hex()
+    mask = keccak(digits.encode()).hex()
+    return "0x" + "".join([d.upper() if m > "7" else d for d, m in zip(digits, mask, strict=False)])

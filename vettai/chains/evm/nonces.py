@@ -1,0 +1,189 @@
+"""Finds out what became of each live nonce."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import trio
+
+from vettai.chains.evm import proof, reads
+from vettai.chains.evm.answers import BlockTransaction, Receipt
+from vettai.chains.evm.settings import EvmNetwork
+from vettai.chains.evm.transaction import decode
+from vettai.chains.model import ChainHead, ForeignTransfer, Outcome, PayoutResult, PollResult, Slot, SlotResult
+from vettai.chains.rpc import Node, NodeUnavailable, ask, try_each
+from vettai.chains.settings import Wallet
+from vettai.logs import log
+
+_SEARCH_BLOCKS_MAX = 25
+_NONCES_PER_POLL_MAX = 5000
+
+
+class _NonceUse(NamedTuple):
+    """The final transaction that used one of our nonces: as its own, or in an authorization that it carried."""
+
+    transaction: BlockTransaction
+    block_hash: str
+
+
+class NonceTracker:
+    """What it remembers only spaces its questions out. Losing that delays nothing but a review."""
+
+    def __init__(self, wallet: Wallet, network: EvmNetwork, node: Node) -> None:
+        self._wallet = wallet
+        self._network = network
+        self._node = node
+        self._no_receipt_since: dict[int, float] = {}
+        self._resends_asked_at = self._searched_at = -math.inf
+
+    async def poll(self, head: ChainHead, next_slot: int, slots: list[Slot]) -> PollResult:
+        mined, result = head.slots_used, PollResult()
+        lost = await self._read_receipts(head, [slot for slot in slots if slot.number < mined], result)
+        if lost or mined > next_slot:
+            lost = await self._search(head, lost, range(next_slot, mined), result)
+        self._flag_lost(lost, result)
+        await self._ask_for_resends(range(mined, next_slot), [slot for slot in slots if slot.number >= mined], result)
+        return result
+
+    async def _read_receipts(self, head: ChainHead, slots: list[Slot], result: PollResult) -> list[Slot]:
+        """End the slots whose receipts are final. Return those that have no receipt."""
+        slots = slots[:_NONCES_PER_POLL_MAX]
+        pairs = [(slot, attempt) for slot in slots for attempt in slot.attempts]
+        receipts = await self._receipts(head, [attempt.hash for _, attempt in pairs])
+        found = set()
+        for slot, attempt in pairs:
+            if receipt := receipts.get(attempt.hash):
+                found.add(slot.number)
+                if receipt.block_number > head.final:
+                    _note_seen(slot, receipt.block_number, result)
+                else:
+                    # Decoding is slow, and only a receipt that names no price needs it.
+                    offered = decode(attempt.raw).fees.cap if receipt.effective_gas_price is None else 0
+                    result.ended.append(self._slot_result(slot, receipt, offered, noop=attempt.noop))
+        return [slot for slot in slots if slot.number not in found]
+
+    async def _receipts(self, head: ChainHead, hashes: Sequence[str]) -> dict[str, Receipt]:
+        """Read receipts by hash. One at a final height is left out unless its block is the canonical one."""
+        answers = await try_each(self._node, [reads.receipt(tx_hash) for tx_hash in hashes])
+        receipts = [
+            answer
+            for tx_hash, answer in zip(hashes, answers, strict=True)
+            if isinstance(answer, Receipt) and answer.transaction_hash == tx_hash
+        ]
+        heights = {receipt.block_number for receipt in receipts if receipt.block_number <= head.final}
+        canonical = await reads.read_final_hashes(self._node, head, heights)
+        return {
+            receipt.transaction_hash: receipt
+            for receipt in receipts
+            if receipt.block_number > head.final or receipt.block_hash == canonical[receipt.block_number]
+        }
+
+    def _slot_result(self, slot: Slot, receipt: Receipt, price_offered: int, *, noop: bool) -> SlotResult:
+        fee = proof.fee_paid(receipt, price_offered)
+        payouts = proof.judge(self._wallet, slot.payments, receipt, noop=noop)
+        return SlotResult(slot.number, receipt.transaction_hash, receipt.block_number, fee, payouts)
+
+    async def _search(self, head: ChainHead, lost: list[Slot], unknown: range, result: PollResult) -> list[Slot]:
+        """Fetch the final transactions at nonces that no receipt explains. Return the slots still lost."""
+        if trio.current_time() < self._searched_at + self._network.resend_seconds:
+            return lost
+        self._searched_at = trio.current_time()
+        try:
+            uses = await self._final_uses(head, [*(slot.number for slot in lost), *unknown[:_NONCES_PER_POLL_MAX]])
+            ours = {attempt.hash for slot in lost for attempt in slot.attempts}
+            foreign = {nonce: use for nonce, use in uses.items() if use.transaction.hash not in ours}
+            receipts = await self._receipts(head, [use.transaction.hash for use in foreign.values()])
+        except NodeUnavailable as error:
+            # A node that keeps no old state cannot be searched. That must not stop other slots from settling.
+            log.warning("nonce.search_failed", cause=str(error))
+            return lost
+        proven = {
+            nonce: (use.transaction, receipt)
+            for nonce, use in foreign.items()
+            if (receipt := receipts.get(use.transaction.hash)) and receipt.block_hash == use.block_hash
+        }
+        for slot in lost:
+            if slot.number in proven:
+                self._end_replaced(slot, *proven[slot.number], result)
+        for nonce in unknown:
+            if nonce not in proven:
+                break
+            result.foreign += proof.foreign_transfers(self._wallet, *proven[nonce])
+            result.slots_explained = nonce + 1
+        return [slot for slot in lost if slot.number not in proven]
+
+    def _end_replaced(self, slot: Slot, sent: BlockTransaction, receipt: Receipt, result: PollResult) -> None:
+        """End a slot that another transaction took. One that makes the very same call is adopted as its payment."""
+        own_nonce = (sent.sender, sent.nonce) == (self._wallet.address.lower(), slot.number)
+        if own_nonce and proof.call_of(sent) == decode(slot.attempts[0].raw).call:
+            ended = self._slot_result(slot, receipt, sent.gas_price or 0, noop=False)
+            result.ended.append(ended._replace(adopted=True))
+            result.foreign.append(ForeignTransfer(sent.hash, 0, receipt.block_number))
+        else:
+            payouts = {payment.id: PayoutResult(Outcome.REPLACED_EXTERNALLY) for payment in slot.payments}
+            result.ended.append(SlotResult(slot.number, sent.hash, receipt.block_number, 0, payouts))
+            result.foreign += proof.foreign_transfers(self._wallet, sent, receipt)
+
+    async def _final_uses(self, head: ChainHead, nonces: list[int]) -> dict[int, _NonceUse]:
+        """Find what used these ascending nonces, in a bounded number of final blocks."""
+        address = self._wallet.address
+        final_nonce = await ask(self._node, reads.nonce(address, head.final))
+        uses: dict[int, _NonceUse] = {}
+        wanted = [nonce for nonce in nonces if nonce < final_nonce]
+        for _ in range(_SEARCH_BLOCKS_MAX):
+            if not wanted:
+                break
+            height = await self._block_using(wanted[0], head.final)
+            [block] = await reads.read_final_blocks(self._node, head, [reads.full_block(height)])
+            sent = (each for each in block.transactions if each.sender == address.lower())
+            uses |= {each.nonce: _NonceUse(each, block.hash) for each in sent}
+            for each in block.transactions:
+                if any(grant.nonce == wanted[0] for grant in each.authorization_list or ()):
+                    uses.setdefault(wanted[0], _NonceUse(each, block.hash))
+            wanted = [nonce for nonce in wanted[1:] if nonce not in uses]
+        return {nonce: uses[nonce] for nonce in nonces if nonce in uses}
+
+    async def _block_using(self, nonce: int, final: int) -> int:
+        """Find the first block after which the nonce is used. It steps back from `final`, as old state may be gone."""
+        used, unused, step = final, None, 1
+        while used > 0 and (unused is None or used - unused > 1):
+            height = max(used - step, 0) if unused is None else (used + unused) // 2
+            if await ask(self._node, reads.nonce(self._wallet.address, height)) > nonce:
+                used, step = height, step * 2
+            else:
+                unused = height
+        return used
+
+    def _flag_lost(self, lost: list[Slot], result: PollResult) -> None:
+        """A used nonce with no receipt may be a lagging replica. If that lasts, it needs a person."""
+        now = trio.current_time()
+        self._no_receipt_since = {slot.number: self._no_receipt_since.get(slot.number, now) for slot in lost}
+        for slot in lost:
+            waited = now - self._no_receipt_since[slot.number]
+            if waited >= self._network.review_after_seconds and not slot.under_review:
+                result.reviews[slot.number] = f"nonce {slot.number} is used, but no attempt has a receipt"
+
+    async def _ask_for_resends(self, open_nonces: range, unmined: list[Slot], result: PollResult) -> None:
+        for slot in unmined:
+            _note_seen(slot, None, result)
+            if not slot.attempts[-1].noop and any(payment.cancelling for payment in slot.payments):
+                result.replace.append(slot.number)
+        ages = {slot.number: slot.attempts[-1].age_seconds for slot in unmined}
+        # An open nonce with no live slot was settled and then undone by a reorg deeper than the
+        # configured depth. Its bytes go out again too, or nothing after it could ever be mined.
+        due = [nonce for nonce in open_nonces if ages.get(nonce, math.inf) >= self._network.resend_seconds]
+        if not due or trio.current_time() < self._resends_asked_at + self._network.resend_seconds:
+            return
+        self._resends_asked_at = trio.current_time()
+        result.replace += [nonce for nonce, age in ages.items() if age >= self._network.bump_after_seconds]
+        # The pending nonce is the first that the node lacks. It cannot tell one attempt from another.
+        pending = await ask(self._node, reads.nonce(self._wallet.address, "pending"))
+        replaced = {slot.number for slot in unmined if len(slot.attempts) > 1}
+        result.resend = [nonce for nonce in due if nonce >= pending or nonce in replaced]
+
+
+def _note_seen(slot: Slot, block: int | None, result: PollResult) -> None:
+    if block != slot.seen_block:
+        result.seen[slot.number] = block
+    if slot.under_review and block is not None:
+        result.reviews[slot.number] = None

@@ -1,0 +1,225 @@
+"""Turns waiting payouts into unsigned transactions."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from vettai.chains.evm import abi, fees
+from vettai.chains.evm.abi import ContractCall
+from vettai.chains.evm.bridging import BridgePlanner
+from vettai.chains.evm.routes import BridgeReceipt, OutboundBridge, Route
+from vettai.chains.evm.settings import EvmNetwork
+from vettai.chains.evm.simulation import Failure, Simulator, Trial
+from vettai.chains.evm.transaction import Transaction, decode
+from vettai.chains.model import Cost, Draft, Payment, Plan, Slot, Spendable, Wait, WalletSnapshot
+from vettai.chains.rpc import Node
+from vettai.chains.settings import Holding, Wallet
+from vettai.money import format_amount
+
+_PASSED_OVER_BLOCKS = 3
+_ORDINARY_GAS_MAX = 150_000
+_BATCHED_PAYOUT_GAS = 60_000
+# geth refuses a transaction that could cost more than one coin. Half of that leaves room for bumps.
+_BATCH_FEE_MAX = 10**18 // 2
+
+
+class Conditions(NamedTuple):
+    """The wallet and the chain at one block."""
+
+    snapshot: WalletSnapshot
+    market: fees.Market
+    transaction_gas_max: int
+
+
+class _Tried(NamedTuple):
+    """Payments that one transaction is known to be able to make."""
+
+    payments: Sequence[Payment]
+    call: ContractCall
+    gas: int
+    bridge_receipt: BridgeReceipt | None = None
+
+
+class EvmPlanner:
+    """It makes one plan, or one set of replacements."""
+
+    def __init__(
+        self, wallet: Wallet, network: EvmNetwork, node: Node, bridging: BridgePlanner, conditions: Conditions
+    ) -> None:
+        self.snapshot = conditions.snapshot
+        self._market = conditions.market
+        self._gas_max = conditions.transaction_gas_max
+        self._wallet = wallet
+        self._network = network
+        self._bridging = bridging
+        self._simulator = Simulator(wallet, node, self.snapshot.block, self._gas_max)
+        self._plan = Plan()
+
+    async def plan(self, payments: Sequence[Payment], funds: Spendable, slots: range) -> Plan:
+        offer = fees.offer(self._market)
+        if offer is None:
+            reason = f"network fees are above the ceiling of {format_amount(self._market.ceiling, 9)} gwei"
+            return Plan(waits={payment.asset: Wait(reason) for payment in payments})
+        tried: list[_Tried] = []
+        for holding, group in self._affordable(payments, Spendable(funds.left)).items():
+            if plain := [payment for payment in group if not payment.route]:
+                tried += await self._try_asset(holding, plain, self._batch_size(offer, funds))
+            for payment, route in [(payment, payment.route) for payment in group if payment.route][: len(slots)]:
+                tried += await self._try_bridged(holding, payment, route)
+        age = {payment.id: index for index, payment in enumerate(payments)}
+        for each in sorted(tried, key=lambda each: age[each.payments[0].id]):
+            if len(self._plan.drafts) < len(slots):
+                self._draft(each, slots[len(self._plan.drafts)], offer, funds)
+        return self._plan
+
+    def replacements(self, slots: Sequence[Slot], funds: Spendable) -> list[Draft]:
+        unmined = (slot for slot in slots if slot.number >= self.snapshot.mined.below)
+        return [draft for slot in unmined if (draft := self._replacement(slot, funds))]
+
+    def _replacement(self, slot: Slot, funds: Spendable) -> Draft | None:
+        """The same transaction at a higher fee, or a no-op if one of its payouts is being cancelled."""
+        newest = slot.attempts[-1]
+        old = decode(newest.raw)
+        cancel = not newest.noop and any(payment.cancelling for payment in slot.payments)
+        next_in_line = slot.number == self.snapshot.mined.below
+        passed_over = next_in_line and self.snapshot.block >= newest.block + _PASSED_OVER_BLOCKS
+        if not (cancel or fees.needs_bump(old.fees, self._market, passed_over=passed_over)):
+            return None
+        if (higher := fees.bump(old.fees, self._market)) is None:
+            return None
+        new = old._replace(fees=higher, call=ContractCall(self._wallet.address) if cancel else old.call)
+        # A replacement that the key cannot afford would only be refused, and hide the attempt that it can.
+        if not cancel and funds.spend(Cost(self._wallet.gas, self._fee_max(new) - self._fee_max(old))):
+            return None
+        return Draft(slot.number, new, self._fee_max(new), noop=cancel or newest.noop)
+
+    def _fee_max(self, transaction: Transaction) -> int:
+        return self._market.fee_max(transaction.gas, transaction.fees, len(transaction.call.data))
+
+    def _batch_size(self, offer: fees.Fees, funds: Spendable) -> int:
+        """The most payouts whose gas the key can afford, within the fee that a node accepts for one transaction."""
+        affordable = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) // (max(offer.cap, 1) * _BATCHED_PAYOUT_GAS)
+        return max(min(self._wallet.settings.payouts_per_transaction, affordable), 1)
+
+    def _affordable(self, payments: Sequence[Payment], funds: Spendable) -> dict[Holding, list[Payment]]:
+        """Group those that the funds cover. Simulating the others would blame them for the wallet's shortage."""
+        groups = defaultdict(list)
+        for payment in payments:
+            holding = self._wallet.funds[payment.asset]
+            if funds.spend(Cost(holding, payment.amount)):
+                self._plan.wait(payment.asset, Wait(funds.shortage(holding), payment.amount))
+            else:
+                groups[holding].append(payment)
+        return groups
+
+    def _draft(self, tried: _Tried, nonce: int, offer: fees.Fees, funds: Spendable) -> None:
+        wallet, payments = self._wallet, tried.payments
+        holding, coin = wallet.funds[payments[0].asset], wallet.funds[wallet.coin]
+        amount = sum(payment.amount for payment in payments)
+        transaction = Transaction(self._network.chain_id, nonce, tried.call, tried.gas, offer)
+        fee_max = self._fee_max(transaction)
+        relay_fee = tried.bridge_receipt.relay_fee if tried.bridge_receipt else 0
+        short = funds.spend(Cost(holding, amount), Cost(wallet.gas, fee_max), Cost(coin, relay_fee))
+        if short is None:
+            self._plan.drafts.append(Draft(nonce, transaction, fee_max, payments, bridge_receipt=tried.bridge_receipt))
+        elif short == coin and relay_fee:
+            self._plan.deferred[payments[0].id] = funds.shortage(coin)
+        else:
+            self._plan.wait(holding.asset, Wait(funds.shortage(short), amount if short == holding else 0))
+
+    async def _try_bridged(self, holding: Holding, payment: Payment, route: Route[OutboundBridge]) -> list[_Tried]:
+        """A bridged payout has a transaction to itself."""
+        outcome = await self._bridging.prepare(payment, route, self.snapshot)
+        if not isinstance(outcome, Failure):
+            call = self._simulator.wrap(outcome.calls)
+            [gas] = await self._simulator.measure([Trial(call, outcome.calls[0], self._gas_max)])
+            if not isinstance(gas, Failure):
+                return [_Tried([payment], call, gas, outcome.receipt)]
+            outcome = gas
+        if not (outcome.proven and await self._wallet_is_at_fault(holding)):
+            self._set_aside(payment, outcome)
+        return []
+
+    async def _wallet_is_at_fault(self, holding: Holding) -> bool:
+        if failure := await self._simulator.wallet_failure(holding, self._network.payout_gas_max):
+            self._plan.wait(holding.asset, Wait(f"no {holding.asset} can be sent just now: {failure.reason}"))
+        return failure is not None
+
+    def _set_aside(self, payment: Payment, failure: Failure) -> None:
+        (self._plan.rejected if failure.proven else self._plan.deferred)[payment.id] = failure.reason
+
+    async def _try_asset(self, holding: Holding, payments: list[Payment], batch_size: int) -> list[_Tried]:
+        tried: list[_Tried] = []
+        if self._wallet.settings.account:
+            untried = _batches(payments, batch_size)
+        else:
+            tried, untried = await self._try_like_the_first(payments)
+        passed, failed = await self._measure(untried)
+        if failed and await self._wallet_is_at_fault(holding):
+            return []
+        for batch, failure in failed:
+            passed += await self._isolate(batch, failure)
+        return tried + passed
+
+    async def _try_like_the_first(self, payments: list[Payment]) -> tuple[list[_Tried], list[Sequence[Payment]]]:
+        """Estimate one transfer, and only check that the others fit its limit. Return the rest untried."""
+        first, *others = payments
+        passed, _ = await self._measure([[first]])
+        if not passed or passed[0].gas > _ORDINARY_GAS_MAX:
+            return [], [[payment] for payment in payments]
+        gas, calls = passed[0].gas, [self._transfer(payment) for payment in others]
+        fits = await self._simulator.fit(calls, gas)
+        passed += [_Tried([p], call, gas) for p, call, fit in zip(others, calls, fits, strict=True) if fit]
+        return passed, [[payment] for payment, fit in zip(others, fits, strict=True) if not fit]
+
+    async def _measure(
+        self, batches: Sequence[Sequence[Payment]]
+    ) -> tuple[list[_Tried], list[tuple[Sequence[Payment], Failure]]]:
+        inner = [[self._transfer(payment) for payment in batch] for batch in batches]
+        # A recipient can be a contract that burns whatever gas it is given.
+        gas_max = [self._network.payout_gas_max + _BATCHED_PAYOUT_GAS * (len(calls) - 1) for calls in inner]
+        trials = [Trial(self._simulator.wrap(calls), calls[0], gas) for calls, gas in zip(inner, gas_max, strict=True)]
+        passed, failed = [], []
+        for batch, trial, outcome in zip(batches, trials, await self._simulator.measure(trials), strict=True):
+            if isinstance(outcome, Failure):
+                failed.append((batch, outcome))
+            else:
+                passed.append(_Tried(batch, trial.outer, outcome))
+        return passed, failed
+
+    async def _isolate(self, batch: Sequence[Payment], failure: Failure) -> list[_Tried]:
+        """Halve a failing batch down to its culprits, and put the others together again if they fit."""
+        parts: list[_Tried] = []
+        failed = [(batch, failure)]
+        while failed:
+            halves: list[Sequence[Payment]] = []
+            for payments, cause in failed:
+                if len(payments) > 1:
+                    halves += [payments[: len(payments) // 2], payments[len(payments) // 2 :]]
+                else:
+                    self._set_aside(payments[0], cause)
+            passed, failed = await self._measure(halves)
+            parts += passed
+        good = {payment.id for part in parts for payment in part.payments}
+        if len(parts) > 1 and len(good) < len(batch):
+            together, _ = await self._measure([[payment for payment in batch if payment.id in good]])
+            return together or parts
+        return parts
+
+    def _transfer(self, payment: Payment) -> ContractCall:
+        return abi.transfer(self._wallet.funds[payment.asset].token, payment.recipient, payment.amount)
+
+
+def _batches(payments: Sequence[Payment], size_max: int) -> list[Sequence[Payment]]:
+    """Split payments into batches, in order. No batch is longer than the `batch_limit` of any payment in it."""
+    batches: list[list[Payment]] = []
+    batch_limit = 0
+    for payment in payments:
+        limit = min(payment.batch_limit or size_max, size_max)
+        if batches and len(batches[-1]) < min(batch_limit, limit):
+            batches[-1].append(payment)
+            batch_limit = min(batch_limit, limit)
+        else:
+            batches.append([payment])
+            batch_limit = limit
+    return list(batches)

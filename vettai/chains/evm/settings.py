@@ -1,0 +1,45 @@
+"""The settings of an EVM network."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import AfterValidator, Field
+
+from vettai.chains.evm.addresses import parse_evm_address
+from vettai.chains.settings import Network
+from vettai.config_fields import Count, Seconds
+from vettai.errors import Invalid
+
+_DEVELOPMENT_CHAIN_ID = 31337
+
+
+def _canonical(text: str) -> str:
+    try:
+        return parse_evm_address(text)
+    except Invalid:
+        raise ValueError("an EVM address with a valid checksum") from None
+
+
+EvmAddress = Annotated[str, AfterValidator(_canonical)]
+
+
+class EvmNetwork(Network):
+    coin_decimals: ClassVar[int] = 18
+
+    kind: Literal["evm"]
+    chain_id: Count
+    confirmations: int | None = Field(None, ge=0)
+    max_in_flight: Count = 16
+    fees: Literal["auto", "legacy"] = "auto"
+    max_fee_gwei: float = Field(500, gt=0)
+    payout_gas_max: Count = 500_000
+    bump_after_seconds: Seconds = 15
+    review_after_seconds: Seconds = 30
+    books_seconds: Seconds = 5
+
+    @property
+    def identity(self) -> str:
+        return f"evm:{self.chain_id}"
+
+    @property
+    def is_development(self) -> bool:
+        return self.chain_id == _DEVELOPMENT_CHAIN_ID

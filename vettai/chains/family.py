@@ -1,0 +1,124 @@
+"""What a family of chains must provide. To add one, write a folder that does, and list it in `families.py`.
+
+One URL can hide several replicas, so no code may assume that two answers come from the same node. What a family
+cannot prove, it leaves out of its answer or raises as `NodeUnavailable`.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Protocol
+
+from vettai.chains.model import (
+    BalanceChanges,
+    BookedBalances,
+    ChainHead,
+    Cursor,
+    Draft,
+    FinalBalances,
+    Incoming,
+    KeyUse,
+    Opening,
+    Payment,
+    Plan,
+    PollResult,
+    Signed,
+    Slot,
+    Spendable,
+    WalletSnapshot,
+)
+from vettai.chains.rpc import Node, Nodes
+from vettai.chains.settings import Holding, Network, Wallet
+from vettai.signing import Curve
+
+
+class Planner(Protocol):
+    """Drafts transactions against the chain as it stood at one block."""
+
+    @property
+    def snapshot(self) -> WalletSnapshot: ...
+
+    async def plan(self, payments: Sequence[Payment], funds: Spendable, slots: range) -> Plan:
+        """Draft transactions, in the slots given, for the oldest payments that can be paid."""
+
+    def replacements(self, slots: Sequence[Slot], funds: Spendable) -> list[Draft]:
+        """Draft a fee bump or a no-op for each of the slots that needs one and can have one."""
+
+
+class Sender(Protocol):
+    """The signer's side of one wallet's chain."""
+
+    async def verify(self) -> None:
+        """Raise `Refusal` if the chain contradicts the wallet's config."""
+
+    async def read_opening(self) -> Opening: ...
+
+    async def read_key_use(self, cursor: Cursor) -> KeyUse:
+        """Find every sign that the key has sent something after the cursor."""
+
+    async def new_planner(self) -> Planner:
+        """Read the wallet's balances and the going fees at the newest block."""
+
+    async def broadcast(self, attempts: Sequence[Signed], *, again: bool) -> dict[str, str]:
+        """Send bytes in order, and return the node's complaints by hash. Neither answer proves anything."""
+
+
+class Follower(Protocol):
+    """The watcher's side of one wallet's chain."""
+
+    async def read_head(self, *, busy: bool) -> ChainHead | None:
+        """Return None if no poll is due. `busy` says that the wallet has a live slot."""
+
+    def recheck_from(self, head: ChainHead, cursor: Cursor, next_slot: int) -> int:
+        """From this slot on, `poll` needs even those that were seen in a block which is not final yet."""
+
+    async def poll(self, head: ChainHead, cursor: Cursor, next_slot: int, slots: list[Slot]) -> PollResult:
+        """Find what became of live slots. They must have been read from the database after `head` was read."""
+
+    async def quarantine_end_block(self, since: datetime, next_slot: int) -> int | None:
+        """The block by which all that was signed before `since` will have appeared, or None if that is not known yet.
+
+        A lagging node cannot tell, so the node must show a block that was mined after that time.
+        """
+
+    def balance_scan_is_due(self) -> bool: ...
+
+    async def scan_balance_changes(self, head: ChainHead, booked: BookedBalances) -> BalanceChanges | None:
+        """Account for the difference between the books and the final balances, or return None if that must wait."""
+
+    async def read_final_balances(self, cursor: Cursor) -> FinalBalances:
+        """Read every holding at a final block that is no older than the cursor."""
+
+    async def read_incoming(self, holding: Holding, after_block: int, last_block: int) -> list[Incoming]:
+        """List the payments to a holding that the chain records after the cursor, up to a `FinalBalances` block."""
+
+
+class Family(Protocol):
+    """Chains that share their addresses, transactions and JSON-RPC."""
+
+    kind: str
+    """As a network's `kind` names it in the config."""
+    title: str
+    network_settings: type[Network]
+    """Its `coin_decimals` is the unit of fees."""
+    curve: Curve
+    amount_max: int
+    can_replace: bool
+    """A signed transaction can be replaced by another. So a payout can be cancelled after it is signed."""
+    has_contracts: bool
+    """It has tokens and smart accounts."""
+    books_by_balance: bool
+    """Money can arrive with no record, so the watcher books any difference between a balance and the books."""
+
+    def parse_address(self, text: str) -> str:
+        """Return the canonical spelling of an address that can own money. Raises `Invalid`."""
+
+    def address_of(self, public_key: bytes) -> str: ...
+
+    async def verify_node(self, name: str, network: Network, node: Node, key: str) -> None:
+        """Raise `Refusal` unless the node at the config key `key` can serve the network called `name`."""
+
+    async def read_height(self, node: Node) -> int: ...
+
+    def sender(self, wallet: Wallet, nodes: Nodes) -> Sender: ...
+
+    def follower(self, wallet: Wallet, nodes: Nodes) -> Follower: ...

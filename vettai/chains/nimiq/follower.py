@@ -1,0 +1,161 @@
+"""Finds out what became of each live Nimiq transaction, and what else touched the address."""
+
+import math
+from collections.abc import Mapping
+from datetime import datetime
+
+import trio
+
+from vettai.chains.model import (
+    BalanceChanges,
+    BookedBalances,
+    ChainHead,
+    Cursor,
+    FinalBalances,
+    ForeignTransfer,
+    Incoming,
+    Outcome,
+    PayoutResult,
+    PollResult,
+    Slot,
+    SlotResult,
+)
+from vettai.chains.nimiq import reads
+from vettai.chains.nimiq.answers import Policy, Transaction
+from vettai.chains.nimiq.history import walk, walk_to_head
+from vettai.chains.nimiq.reads import NotInBlock
+from vettai.chains.rpc import Node, NodeUnavailable
+from vettai.chains.settings import Holding, Wallet
+from vettai.logs import log
+
+_REFUSED = PayoutResult(Outcome.FAILED, "the chain took the fee and refused the transfer")
+_EXPIRED = PayoutResult(Outcome.EXPIRED, "its validity window closed without it")
+
+
+def slot_result(policy: Policy, slot: Slot, found: Transaction | NotInBlock, absent_until: int) -> SlotResult | None:
+    """How a slot ended, if that is proved. The history has shown it absent from every block up to `absent_until`."""
+    [payment] = slot.payments
+    if isinstance(found, Transaction) and found.is_final(policy):
+        result = PayoutResult(Outcome.PAID) if found.success else _REFUSED
+        return SlotResult(slot.number, found.hash, found.block, found.fee, {payment.id: result})
+    if found is NotInBlock.NOT_FOUND and slot.last_block is not None and slot.last_block <= absent_until:
+        return SlotResult(slot.number, None, absent_until, 0, {payment.id: _EXPIRED})
+    return None
+
+
+class NimiqFollower:
+    def __init__(self, wallet: Wallet, node: Node) -> None:
+        self._wallet = wallet
+        self._node = node
+        self._policy = reads.PolicyCache(node)
+        self._polled_head = -1
+        self._resent_at = -math.inf
+
+    async def read_head(self, *, busy: bool) -> ChainHead:
+        number = await reads.read_height(self._node)
+        return ChainHead(number, (await self._policy.get()).final(number))
+
+    def recheck_from(self, head: ChainHead, cursor: Cursor, next_slot: int) -> int:
+        """A walk of the history needs every live slot, or it would take one of ours for a foreign transaction."""
+        return 0 if head.final > cursor.books_block else next_slot
+
+    async def poll(self, head: ChainHead, cursor: Cursor, next_slot: int, slots: list[Slot]) -> PollResult:
+        result, policy = PollResult(), await self._policy.get()
+        by_hash = {slot.attempts[0].hash: slot for slot in slots}
+        found: dict[str, Transaction | NotInBlock] = {}
+        if head.final > cursor.books_block:
+            try:
+                found |= await self._read_history(policy, head, cursor, by_hash, result)
+            except NodeUnavailable as error:
+                # Lookups can still prove a payment, though not an expiry.
+                log.warning("history.unread", cause=str(error))
+        resend_due = trio.current_time() >= self._resent_at + self._wallet.network.resend_seconds
+        if result.balance_changes or resend_due or head.number != self._polled_head:
+            found |= await reads.look_up(self._node, [tx_hash for tx_hash in by_hash if tx_hash not in found])
+            self._polled_head = head.number
+        # Absence is proved only by a walk that reached a hash we knew, up to the block that it covers.
+        absent_until = result.balance_changes.block if result.balance_changes and cursor.books_hash else -1
+        for tx_hash, slot in by_hash.items():
+            if tx_hash not in found:
+                continue
+            if ended := slot_result(policy, slot, found[tx_hash], absent_until):
+                result.ended.append(ended)
+            else:
+                self._note_live(slot, found[tx_hash], result)
+        if any(ended.tx_hash is None for ended in result.ended):
+            await reads.require_consensus(self._node)
+        if not resend_due:
+            result.resend.clear()
+        elif slots:
+            self._resent_at = trio.current_time()
+        return result
+
+    def _note_live(self, slot: Slot, found: Transaction | NotInBlock, result: PollResult) -> None:
+        if isinstance(found, Transaction):
+            if found.block != slot.seen_block:
+                result.seen[slot.number] = found.block
+            return
+        if found is NotInBlock.NOT_FOUND and slot.seen_block is not None:
+            result.seen[slot.number] = None
+        if slot.attempts[0].age_seconds >= self._wallet.network.resend_seconds:
+            result.resend.append(slot.number)
+
+    async def _read_history(
+        self, policy: Policy, head: ChainHead, cursor: Cursor, live: Mapping[str, Slot], result: PollResult
+    ) -> dict[str, Transaction]:
+        """Add what became final since the cursor to `result`. Return the live slots' transactions, by hash."""
+        address, coin = self._wallet.address, self._wallet.gas
+        history = await walk(self._node, address, cursor.books_block, cursor.books_hash)
+        if history is None:
+            return {}
+        block = min(head.final, policy.final(history.head))
+        final = [each for each in history.transactions if each.block <= block]
+        if block <= cursor.books_block or not all(each.is_final(policy) for each in final):
+            return {}
+        changes = BalanceChanges(block, final[-1].hash if final else history.older, divisible=True)
+        for each in final:
+            if each.sender == address and each.hash not in live:
+                result.foreign.append(_foreign_transfer(each, coin))
+            elif each.change_for(address) > 0:
+                changes.incoming.append(_incoming(each, coin))
+        result.balance_changes = changes
+        return {each.hash: each for each in history.transactions if each.hash in live}
+
+    async def quarantine_end_block(self, since: datetime, next_slot: int) -> int | None:
+        head, policy = await reads.read_latest_block(self._node), await self._policy.get()
+        if head.timestamp < int(since.timestamp()) * 1000:
+            return None
+        return head.number + policy.window_blocks + policy.blocks_per_batch
+
+    def balance_scan_is_due(self) -> bool:
+        """Never: the history that settles our slots shows every other change too."""
+        return False
+
+    async def scan_balance_changes(self, head: ChainHead, booked: BookedBalances) -> None:
+        return None
+
+    async def read_final_balances(self, cursor: Cursor) -> FinalBalances:
+        """Work the newest balance back through the history, to the cursor."""
+        address, block = self._wallet.address, cursor.books_block
+        balance = await reads.read_balance(self._node, address)
+        cursor.require_caught_up(balance.block)
+        history = await walk_to_head(self._node, address, block, cursor.books_hash, balance.block)
+        luna = balance.luna - history.change_for(address, balance.block)
+        return FinalBalances(ChainHead(block, block), {self._wallet.gas: luna})
+
+    async def read_incoming(self, holding: Holding, after_block: int, last_block: int) -> list[Incoming]:
+        """There are none, since the final balances are those at the cursor."""
+        return []
+
+
+def _foreign_transfer(sent: Transaction, coin: Holding) -> ForeignTransfer:
+    transfer = ForeignTransfer(sent.hash, 0, sent.block, costs={coin: -sent.change_for(coin.address)})
+    if not sent.success:
+        return transfer
+    return transfer._replace(asset=coin.asset, recipient=sent.recipient, amount=sent.value, payout_id=sent.payout_id)
+
+
+def _incoming(got: Transaction, coin: Holding) -> Incoming:
+    return Incoming(
+        got.hash, coin, got.value, got.block, tx_hash=got.hash, sender=got.sender, memo=got.memo, mined_at=got.mined_at
+    )

@@ -1,0 +1,111 @@
+"""Drafts and broadcasts Nimiq transfers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from vettai.chains.model import (
+    Cost,
+    Cursor,
+    Draft,
+    KeyUse,
+    MinedSlots,
+    Opening,
+    Payment,
+    Plan,
+    Signed,
+    Slot,
+    Spendable,
+    Wait,
+    WalletSnapshot,
+)
+from vettai.chains.nimiq import reads, wire
+from vettai.chains.nimiq.answers import MEMO_PREFIX, Policy
+from vettai.chains.nimiq.history import walk_to_head
+from vettai.chains.nimiq.settings import NimiqNetwork
+from vettai.chains.rpc import UNREAD, Node, Question, RpcError, try_each
+from vettai.chains.settings import Wallet
+
+_HARMLESS = ("Transaction already in mempool", "Transaction already included in chain")
+
+
+@dataclass(frozen=True)
+class NimiqPlanner:
+    wallet: Wallet
+    network: NimiqNetwork
+    snapshot: WalletSnapshot
+    policy: Policy
+    fee_floor: float
+
+    async def plan(self, payments: Sequence[Payment], funds: Spendable, slots: range) -> Plan:
+        plan, coin, rate = Plan(), self.wallet.gas, self.network.fee_luna_per_byte
+        if rate < self.fee_floor:
+            key = f"networks.{self.wallet.settings.network}.fee_luna_per_byte"
+            return Plan(waits={coin.asset: Wait(f"{key} is {rate}, below the node's floor of {self.fee_floor:g}")})
+        # Starting at a final block rules out inclusion before the start, which old nodes forget too soon.
+        start = self.policy.final(self.snapshot.block)
+        last_block, network_id = start + self.policy.window_blocks - 1, wire.NETWORK_IDS[self.network.chain]
+        for payment in payments[: len(slots)]:
+            memo = MEMO_PREFIX + payment.id.encode()
+            fee = rate * wire.signed_size(memo)
+            if funds.spend(Cost(coin, payment.amount + fee)):
+                plan.wait(coin.asset, Wait(funds.shortage(coin), payment.amount))
+                continue
+            transfer = wire.Transfer(payment.recipient, payment.amount, fee, start, network_id, memo)
+            plan.drafts.append(Draft(slots[len(plan.drafts)], transfer, fee, [payment], last_block))
+        return plan
+
+    def replacements(self, slots: Sequence[Slot], funds: Spendable) -> list[Draft]:
+        """Nothing can be replaced: any other bytes would be a second payment."""
+        return []
+
+
+class NimiqSender:
+    def __init__(self, wallet: Wallet, network: NimiqNetwork, node: Node) -> None:
+        self._wallet = wallet
+        self._network = network
+        self._node = node
+        self._policy = reads.PolicyCache(node)
+
+    async def verify(self) -> None:
+        """The config says nothing of a Nimiq wallet that the chain could contradict."""
+
+    async def read_opening(self) -> Opening:
+        """A node gives only the newest balance, so the final one is worked back through the history."""
+        address, coin = self._wallet.address, self._wallet.gas
+        balance = await reads.read_balance(self._node, address)
+        head, final = balance.block, (await self._policy.get()).final(balance.block)
+        history = await walk_to_head(self._node, address, final, None, head)
+        if not history.transactions and history.older is None:
+            # An empty history proves nothing, so nothing can be worked back.
+            return Opening(0, Cursor(head, final, head, None), {coin: balance.luna})
+        final_balance = balance.luna - history.change_for(address, head)
+        return Opening(0, Cursor(head, final, final, history.older), {coin: final_balance})
+
+    async def read_key_use(self, cursor: Cursor) -> KeyUse:
+        await reads.require_consensus(self._node)
+        address, head = self._wallet.address, await reads.read_height(self._node)
+        cursor.require_caught_up(head)
+        history = await walk_to_head(self._node, address, cursor.books_block, cursor.books_hash, head)
+        sent = (each for each in history.transactions if each.sender == address)
+        return KeyUse(hashes=[each.hash for each in sent if each.block > cursor.opened_block])
+
+    async def new_planner(self) -> NimiqPlanner:
+        balance = await reads.read_balance(self._node, self._wallet.address)
+        snapshot = WalletSnapshot(
+            balance.block,
+            {self._wallet.gas: balance.luna},
+            MinedSlots(seen_by_block=balance.block),
+            transfer_fee=self._network.fee_luna_per_byte * wire.signed_size(bytes(wire.MEMO_BYTES_MAX)),
+        )
+        fee_floor = await reads.read_fee_floor(self._node)
+        return NimiqPlanner(self._wallet, self._network, snapshot, await self._policy.get(), fee_floor)
+
+    async def broadcast(self, attempts: Sequence[Signed], *, again: bool) -> dict[str, str]:
+        # Only `pushTransaction` says why it refuses, and only `sendRawTransaction` gossips a repeat.
+        method = "sendRawTransaction" if again else "pushTransaction"
+        answers = await try_each(self._node, [Question(method, [each.raw.hex()], UNREAD) for each in attempts])
+        return {
+            attempt.hash: str(answer)
+            for attempt, answer in zip(attempts, answers, strict=True)
+            if isinstance(answer, RpcError) and not answer.data.endswith(_HARMLESS)
+        }

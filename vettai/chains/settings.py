@@ -1,0 +1,121 @@
+"""Networks, the wallets on them, and the assets that those hold."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from pydantic import Field
+
+from vettai.config_fields import Count, Name, Seconds, SecretUrl, Section
+from vettai.signing.settings import KeySettings
+
+
+class Network(Section):
+    """The settings that every network has. Each chain family extends them."""
+
+    coin_decimals: ClassVar[int]
+    """The unit of fees: how many decimals the chain's own coin has."""
+
+    kind: str
+    rpc: list[SecretUrl] = Field(min_length=1)
+    rpc_batch_size: Count = 100
+    rpc_calls_per_second: Seconds | None = None
+    rpc_timeout_seconds: float = Field(10, gt=0, le=20)
+    poll_seconds: float = Field(1, gt=0, le=30)
+    resend_seconds: Seconds = 3
+    spacing_seconds: float = Field(0, ge=0, le=30)
+    sign_batch_size: int = Field(500, gt=0, le=5000)
+    max_in_flight: Count
+    alert_after_seconds: Seconds = 600
+
+    @property
+    @abstractmethod
+    def identity(self) -> str:
+        """Names the chain in the database, whatever the config calls it: its family, a colon and its own id."""
+
+    @property
+    def is_development(self) -> bool:
+        return False
+
+
+class WalletSettings(KeySettings):
+    """The catalog gives each address its canonical spelling, since only it knows the network's family."""
+
+    network: Name
+    address: str
+    account: str | None = None
+    cold_address: str | None = None
+    # The default batch is 77 kB and about 13M gas, which is within what clients and sequencers take.
+    payouts_per_transaction: int = Field(400, gt=0, le=500)
+
+
+class AssetSettings(Section):
+    wallet: Name | None = None
+    token: str | None = None
+    decimals: int = Field(ge=0, le=36)
+    approval_above: str | None = None
+    daily_outflow: str | None = None
+
+
+@dataclass(frozen=True)
+class Holding:
+    """One balance on a chain, and the ledger account that mirrors it."""
+
+    account: str
+    asset: str
+    address: str
+    token: str | None
+    decimals: int
+
+
+@dataclass(frozen=True)
+class Wallet:
+    """A wallet's settings, joined with those of its network and of the assets that it can hold."""
+
+    name: str
+    settings: WalletSettings
+    network: Network
+    coin: str
+    tokens: dict[str, AssetSettings]
+
+    @property
+    def address(self) -> str:
+        """The key's own address, which signs and pays the fees."""
+        return self.settings.address
+
+    @property
+    def holder(self) -> str:
+        """The address that holds the funds."""
+        return self.settings.account or self.settings.address
+
+    @property
+    def payouts_per_slot(self) -> int:
+        """Only a smart account can make several payments in one transaction."""
+        return self.settings.payouts_per_transaction if self.settings.account else 1
+
+    @cached_property
+    def funds(self) -> dict[str, Holding]:
+        """What payouts are paid from, by asset."""
+        account = f"wallet:{self.name}"
+        coin = Holding(account, self.coin, self.holder, None, self.network.coin_decimals)
+        return {self.coin: coin} | {
+            symbol: Holding(account, symbol, self.holder, asset.token, asset.decimals)
+            for symbol, asset in self.tokens.items()
+        }
+
+    @cached_property
+    def gas(self) -> Holding:
+        """What fees are paid from."""
+        if self.settings.account is None:
+            return self.funds[self.coin]
+        return Holding(f"wallet:{self.name}:key", self.coin, self.address, None, self.network.coin_decimals)
+
+    @cached_property
+    def holdings(self) -> list[Holding]:
+        return list(dict.fromkeys([*self.funds.values(), self.gas]))
+
+
+def unlisted_coin(network: str) -> str:
+    """The name under which fees are booked while the config lists no asset for a network's coin."""
+    return f"{network}:coin"

@@ -1,0 +1,1 @@
+"""The figures behind the console's overview and the metrics."""

@@ -1,0 +1,149 @@
+"""Chooses the queued payouts to sign next, and has the chain family draft their transactions."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+import trio
+
+from vettai.chains.family import Sender
+from vettai.chains.model import Draft, KeyUse, Plan, Spendable, Wait, WalletSnapshot
+from vettai.chains.settings import Wallet
+from vettai.db import Database, Tx
+from vettai.ledger.journal import owed_to_others
+from vettai.payouts import matching, queue, slots, store, transitions
+from vettai.payouts.model import EVACUATION, Change, Payout
+from vettai.payouts.queue import Ceiling
+from vettai.wallets import foreign, leases
+from vettai.wallets.leases import Lease, LeaseLost
+from vettai.wallets.store import WalletState, wallet_state
+
+_PAYOUTS_PER_PASS_MAX = 2000
+_RETRY_SECONDS = 2
+_DEFER_SECONDS, _DEFER_SECONDS_MAX = 10, 300
+
+
+class Pace(Enum):
+    """Why there is nothing to sign just now, which says when to look again."""
+
+    AGAIN = auto()
+    """Some payouts were dealt with in another way, and there may be more behind them."""
+    IDLE = auto()
+    FULL = auto()
+    """Nothing more can be signed until a block takes some of what is in flight."""
+
+
+class Drafted(NamedTuple):
+    drafts: Sequence[Draft]
+    block: int
+
+
+class _Work(NamedTuple):
+    state: WalletState
+    funds: Spendable
+    free_slots: range
+    payouts: list[Payout]
+    matches: list[matching.Match]
+    shortages: dict[str, str] | None
+    """By asset. It is not worked out during a backlog."""
+
+
+class QueuePlanner:
+    """It remembers only which assets have to wait, so as not to ask the node about them in every pass."""
+
+    def __init__(self, db: Database, wallet: Wallet, chain: Sender, lease: Lease) -> None:
+        self._db = db
+        self._wallet = wallet
+        self._chain = chain
+        self._lease = lease
+        self._waits: dict[str, tuple[Wait, float]] = {}
+
+    async def next_drafts(self) -> Drafted | Pace:
+        """Draft the oldest payouts that can be paid. Those that cannot are set aside, with their reason."""
+        name = self._wallet.name
+        state, queued = await self._db.read(self._peek)
+        if state.paused and (matches := await self._db.read(matching.find_all_matches, name)):
+            await self._db.write(matching.apply_matches, matches)
+            return Pace.AGAIN
+        if not queued:
+            await self._report(state, {})
+            return Pace.IDLE
+        planner = await self._chain.new_planner()
+        snapshot = planner.snapshot
+        work = await self._db.read(self._gather, snapshot, self._current_waits())
+        if snapshot.mined.below > work.state.next_slot:
+            await self._db.write(foreign.check_key, name, KeyUse(slots_used=snapshot.mined.below))
+            return Pace.IDLE
+        if work.matches:
+            await self._db.write(matching.apply_matches, work.matches)
+            return Pace.AGAIN
+        if not work.free_slots:
+            return Pace.FULL
+        plan = await planner.plan(work.payouts, work.funds, work.free_slots) if work.payouts else Plan()
+        self._waits |= {asset: (wait, trio.current_time() + _RETRY_SECONDS) for asset, wait in plan.waits.items()}
+        if plan.rejected or plan.deferred:
+            await self._db.write(self._set_aside, plan, work.payouts)
+        if work.shortages is not None:
+            waits = {asset: wait.reason for asset, wait in self._current_waits().items()}
+            await self._report(work.state, work.shortages | waits)
+        if plan.drafts:
+            return Drafted(plan.drafts, snapshot.block)
+        return Pace.AGAIN if work.shortages is None or plan.rejected or plan.deferred else Pace.IDLE
+
+    async def read_state(self, tx: Tx) -> WalletState:
+        """Raises `LeaseLost`."""
+        state = await wallet_state(tx, self._wallet.name)
+        if state.epoch != self._lease.epoch:
+            raise LeaseLost
+        return state
+
+    async def _report(self, state: WalletState, waiting: dict[str, str]) -> None:
+        if waiting != state.waiting:
+            await self._db.write(leases.set_waiting, self._lease, waiting)
+
+    def _current_waits(self) -> dict[str, Wait]:
+        return {asset: wait for asset, (wait, until) in self._waits.items() if until > trio.current_time()}
+
+    async def _peek(self, tx: Tx) -> tuple[WalletState, bool]:
+        state = await self.read_state(tx)
+        return state, await queue.any_queued(tx, state.name, _only_kind(state))
+
+    async def _gather(self, tx: Tx, snapshot: WalletSnapshot, waits: dict[str, Wait]) -> _Work:
+        wallet, network = self._wallet, self._wallet.network
+        state = await self.read_state(tx)
+        if state.cursor:
+            state.cursor.require_caught_up(snapshot.block)
+        unmined = await slots.unmined(tx, wallet, snapshot)
+        free = max(min(network.max_in_flight - unmined.slots, network.sign_batch_size), 0)
+        owed, funds = await owed_to_others(tx), unmined.funds_left
+        ceilings = {a: Ceiling(funds.left[held], funds.left[held] - owed.get(a, 0)) for a, held in wallet.funds.items()}
+        lowered = {asset: ceilings[asset].below(wait.amount_min) for asset, wait in waits.items()}
+        limit = min(free * wallet.payouts_per_slot, _PAYOUTS_PER_PASS_MAX)
+        due = await queue.oldest(tx, wallet.name, _only_kind(state), ceilings | lowered, limit)
+        payouts = queue.within_house_funds(due, ceilings)
+        shortages = await self._shortages(tx, funds, ceilings) if len(payouts) == len(due) < limit else None
+        free_slots = range(state.next_slot, state.next_slot + free)
+        return _Work(state, funds, free_slots, payouts, await matching.find_matches(tx, payouts), shortages)
+
+    async def _shortages(self, tx: Tx, funds: Spendable, ceilings: dict[str, Ceiling]) -> dict[str, str]:
+        return {
+            asset: funds.shortage(self._wallet.funds[asset])
+            if above_all
+            else f"insufficient funds: the rest of the wallet's {asset} is owed to users"
+            for asset, above_all in (await queue.too_large(tx, self._wallet.name, ceilings)).items()
+        }
+
+    async def _set_aside(self, tx: Tx, plan: Plan, payouts: Sequence[Payout]) -> None:
+        await leases.hold_lease(tx, self._lease)
+        rejected = [Change(p, transitions.rejected(p, plan.rejected[p.id])) for p in payouts if p.id in plan.rejected]
+        await store.change(tx, rejected, delay_seconds=_RETRY_SECONDS)
+        deferred = [Change(p, p._replace(reason=plan.deferred[p.id])) for p in payouts if p.id in plan.deferred]
+        if deferred:
+            # The longer they have been stuck, the less of the signer's time they get.
+            age = await tx.fetchval("SELECT now() - $1::timestamptz", max(each.old.created_at for each in deferred))
+            delay = min(max(age.total_seconds() / 4, _DEFER_SECONDS), _DEFER_SECONDS_MAX)
+            await store.change(tx, deferred, delay_seconds=delay)
+
+
+def _only_kind(state: WalletState) -> str | None:
+    return EVACUATION if state.paused else None

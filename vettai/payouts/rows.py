@@ -1,0 +1,31 @@
+"""How a payout is read from a row of `payouts`, for this package's own queries."""
+
+import orjson
+
+from vettai.bridges.registry import route_from_json
+from vettai.chains.evm.routes import BridgeReceipt
+from vettai.db import Row, Tx
+from vettai.payouts.model import Payout
+
+_STORED_AS = {"route": "route::text", "overrides": "lifted", "bridge_receipt": "facts"}
+
+COLUMNS = ", ".join(f"{_STORED_AS[name]} AS {name}" if name in _STORED_AS else name for name in Payout._fields)
+
+
+async def select(tx: Tx, clause: str, *args: object) -> list[Payout]:
+    """Read payouts by a clause of our own SQL. Values always go in `args`."""
+    return list(map(from_row, await tx.fetch(f"SELECT {COLUMNS} FROM payouts {clause}", *args)))
+
+
+def from_row(row: Row) -> Payout:
+    payout = Payout._make(row)
+    if payout.route is None:
+        return payout
+    stored = row["bridge_receipt"]
+    receipt = stored and BridgeReceipt(int(stored["relay_fee"]), stored["destination_block"], stored.get("message_id"))
+    return payout._replace(route=route_from_json(row["route"]), bridge_receipt=receipt)
+
+
+def receipt_to_json(receipt: BridgeReceipt | None) -> str | None:
+    # A fee in wei is too large for a JSON number.
+    return receipt and orjson.dumps(receipt._asdict() | {"relay_fee": str(receipt.relay_fee)}).decode()

@@ -1,0 +1,54 @@
+"""Finds payouts by whatever a person has in hand: an id or its start, an address, or a transaction hash."""
+
+import re
+from contextlib import suppress
+
+from vettai.chains.families import FAMILIES
+from vettai.db import Tx
+from vettai.errors import Invalid
+from vettai.payouts.model import Payout
+from vettai.payouts.rows import select
+from vettai.wallets.foreign import payouts_matched_with
+
+_HASH = re.compile(r"(?:0x)?([0-9a-f]{64})")
+
+# Each clause repeats the condition of the partial index that serves it.
+_ENDED = "status IN ('paid', 'failed', 'cancelled')"
+_BY_ID = "WHERE id >= $1 AND id < $1 || chr(127) ORDER BY id LIMIT $2"
+_BY_RECIPIENT = f"""
+    WHERE seq IN (
+        (SELECT seq FROM payouts WHERE {_ENDED} AND recipient = $1 ORDER BY seq DESC LIMIT $2)
+        UNION ALL SELECT seq FROM payouts WHERE status IN ('held', 'queued', 'sending') AND recipient = $1
+    ) ORDER BY seq DESC LIMIT $2
+"""
+# Through the attempts, so that the hash of a transaction that a fee bump replaced still finds its payouts.
+_BY_HASH = f"""
+    WHERE seq IN (
+        SELECT seq FROM attempts a JOIN payouts USING (wallet, slot) WHERE a.hash = ANY($1) AND {_ENDED}
+        UNION ALL
+        SELECT seq FROM attempts a JOIN payouts USING (wallet, slot) WHERE a.hash = ANY($1) AND status = 'sending'
+        UNION ALL SELECT unnest($2::bigint[])
+    ) ORDER BY seq LIMIT $3
+"""
+
+
+async def find_payouts(tx: Tx, text: str, limit: int) -> list[Payout]:
+    """Matches by id come first. An address can be an id too, so every reading of the text is tried."""
+    text = text.strip()
+    found = await select(tx, _BY_ID, text, limit)
+    for address in _as_addresses(text):
+        found += await select(tx, _BY_RECIPIENT, address, limit)
+    if match := _HASH.fullmatch(text.lower()):
+        hashes = [match[1], f"0x{match[1]}"]
+        found += await select(tx, _BY_HASH, hashes, await payouts_matched_with(tx, hashes), limit)
+    return list({payout.seq: payout for payout in found}.values())[:limit]
+
+
+def _as_addresses(text: str) -> set[str]:
+    """Read the text as an address of each family. Letter case is forgiven, since a search moves no money."""
+    addresses = set()
+    for family in FAMILIES.values():
+        for spelling in (text, text.lower(), text.upper()):
+            with suppress(Invalid):
+                addresses.add(family.parse_address(spelling))
+    return addresses

@@ -1,0 +1,41 @@
+"""Matches Nimiq payments with orders, in the transaction that books them."""
+
+from collections.abc import Sequence
+
+from vettai.chains.model import Incoming
+from vettai.chains.settings import Wallet
+from vettai.config import Config
+from vettai.db import Tx
+from vettai.ledger.accounts import HOUSE
+from vettai.ledger.receipts import FUNDING, Purpose
+from vettai.shop import orders
+from vettai.shop.rules import bought, miss_of, order_id_in
+
+UNCLAIMED = "unclaimed"
+"""The account of money that bought nothing. It is its senders' until refunded or reclassified."""
+
+
+async def classify(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[Incoming]) -> list[Purpose]:
+    """`payments` are in the chain's order, so the first that can buy an order does."""
+    ids = [order_id_in(payment.memo) for payment in payments]
+    named = await orders.lock(tx, wallet.address, list(filter(None, ids)))
+    funders = {*config.shop.funders, *config.own_addresses[wallet.network.identity]}
+    purposes, paid = [], []
+    for order_id, payment in zip(ids, payments, strict=True):
+        if (order := named.get(order_id or "")) is None:
+            purposes.append(FUNDING if payment.sender in funders else _unknown(payment))
+        elif miss := miss_of(order, payment):
+            purposes.append(Purpose(miss, UNCLAIMED))
+            tx.emit("order.missed", f"order:{order.id}", {"id": order.id, "outcome": miss, "txHash": payment.tx_hash})
+        else:
+            purposes.append(Purpose("paid", HOUSE))
+            named[order.id] = bought(order, payment)
+            paid.append(named[order.id])
+    await orders.save_paid(tx, paid)
+    return purposes
+
+
+def _unknown(payment: Incoming) -> Purpose:
+    # No memo at all is how an operator tops up a wallet. Booked as strangers' money, a first funding
+    # would leave the treasury owing all that it has.
+    return Purpose("unknown_memo", UNCLAIMED if payment.memo else HOUSE)

@@ -1,0 +1,165 @@
+"""What a person may do to a wallet: pause it, resume it, empty it and retire it.
+
+Money leaves by these calls only for an address in the config, so a stolen admin key cannot take it.
+"""
+
+from typing import NamedTuple
+
+from vettai.chains.model import WalletSnapshot
+from vettai.chains.settings import Wallet
+from vettai.config import Config
+from vettai.db import Tx
+from vettai.db.audit import Authority, audit
+from vettai.errors import Conflict, Invalid, NotFound
+from vettai.ledger.accounts import HOUSE
+from vettai.ledger.journal import booked_holdings, owed_to_others
+from vettai.payouts import slots
+from vettai.payouts import store as payouts
+from vettai.payouts.intake import Submitted, create_payouts
+from vettai.payouts.model import COLD_SWEEP, EVACUATION, Change, NewPayout, Payout, mint_id
+from vettai.wallets import cursors, quarantine, store
+from vettai.wallets.leases import CHECKING
+
+
+class _Destination(NamedTuple):
+    address: str
+    account: str
+
+
+def named_wallet(config: Config, name: str) -> Wallet:
+    if name not in config.wallets:
+        raise NotFound("not_found", f"no wallet has this name; there are {', '.join(config.wallets)}")
+    return config.wallets[name]
+
+
+async def pause(tx: Tx, wallet: Wallet, by: Authority) -> None:
+    await store.pause(tx, wallet.name, f"{by.who}: {by.why}")
+    await audit(tx, by, "wallet.pause", f"wallet:{wallet.name}")
+
+
+async def resume(tx: Tx, wallet: Wallet, by: Authority) -> None:
+    """A new epoch begins, so the signer checks the chain again, and pauses again if the cause remains."""
+    await quarantine.require_none(tx, wallet.name)
+    query = """
+        UPDATE wallets SET paused = NULL, successor = NULL, epoch = epoch + 1, troubles = $2
+        WHERE name = $1 AND paused IS NOT NULL
+    """
+    if await tx.execute(query, wallet.name, CHECKING):
+        tx.emit("wallet.resumed", f"wallet:{wallet.name}", {"wallet": wallet.name})
+        tx.notify(f"signer:{wallet.name}")
+    await audit(tx, by, "wallet.resume", f"wallet:{wallet.name}")
+
+
+async def send_to_cold(
+    tx: Tx,
+    config: Config,
+    wallet: Wallet,
+    key: str,
+    asset: str,
+    amount: int | None,
+    snapshot: WalletSnapshot,
+    by: Authority,
+) -> Submitted:
+    """Send an amount of spare funds, or all of them, to the cold address. `key` makes a repeat harmless."""
+    if asset not in wallet.funds or asset not in config.assets:
+        raise Invalid("unknown_asset", f"the wallet {wallet.name} cannot hold {asset!r}")
+    holding, payout_id = wallet.funds[asset], mint_id(COLD_SWEEP, key)
+    await _lock_books(tx, wallet)
+    if earlier := await payouts.get(tx, payout_id):
+        if (earlier.wallet, earlier.asset) != (wallet.name, asset) or amount not in (None, earlier.amount):
+            raise Conflict("id_conflict", f"the id {key} already names a sweep with other content")
+        return Submitted(earlier, created=False)
+    unfinished = await payouts.unfinished_sums(tx, wallet.name, asset)
+    # The books lack what has only just arrived, which may be a user's. The chain lacks what was lost.
+    booked = (await booked_holdings(tx, [holding]))[holding] - unfinished.sending
+    held = min(booked, (await slots.unmined(tx, wallet, snapshot)).funds_left.left[holding])
+    owed = unfinished.unsigned + (await owed_to_others(tx)).get(asset, 0) - unfinished.from_others
+    fees = snapshot.transfer_fee * (wallet.network.max_in_flight + 1) if holding == wallet.gas else 0
+    spare = held - owed - fees
+    if spare <= 0 or (amount or 0) > spare:
+        raise Conflict("insufficient_funds", "that would leave less than the wallet owes and needs for fees")
+    new = NewPayout(payout_id, wallet, asset, _cold(wallet).address, amount or spare, kind=COLD_SWEEP)
+    await audit(tx, by, "wallet.sweep", f"wallet:{wallet.name}", payout=new.id)
+    return (await create_payouts(tx, config, [new]))[0]
+
+
+async def evacuate(
+    tx: Tx, config: Config, wallet: Wallet, to: Wallet | None, snapshot: WalletSnapshot, by: Authority
+) -> list[Payout]:
+    """Send all that a paused wallet holds to another of ours, or else to its cold address."""
+    await _lock_books(tx, wallet)
+    await _require_paused(tx, wallet)
+    if under_way := await payouts.evacuations_under_way(tx, wallet.name):
+        return under_way
+    address, account = _cold(wallet) if to is None else await _other_wallet(tx, wallet, to)
+    left = (await slots.unmined(tx, wallet, snapshot)).funds_left.left
+    # The coin goes last, since it may be what pays for the others.
+    holdings = sorted((held for held in wallet.funds.values() if left[held] > 0), key=lambda held: held.token is None)
+    left[wallet.gas] -= snapshot.transfer_fee * len(holdings)
+    record = await audit(tx, by, "wallet.evacuate", f"wallet:{wallet.name}", to=address)
+    requests = [
+        NewPayout(
+            mint_id(EVACUATION, f"{record}~{held.asset}"),
+            wallet,
+            held.asset,
+            address,
+            left[held],
+            kind=EVACUATION,
+            debit=account,
+        )
+        for held in holdings
+        if left[held] > 0
+    ]
+    return [submitted.payout for submitted in await create_payouts(tx, config, requests)]
+
+
+async def rotate(tx: Tx, wallet: Wallet, to: Wallet, by: Authority) -> None:
+    """Retire a paused wallet. Its unsigned payouts go to its successor, now and whenever a slot frees one."""
+    await _require_paused(tx, wallet)
+    await quarantine.require_none(tx, wallet.name)
+    await _other_wallet(tx, wallet, to)
+    if wallet.settings.account and not to.settings.account:
+        raise Conflict("unfit_wallet", f"{to.name} has no smart account, which bridged payouts need")
+    if (await store.wallet_state(tx, to.name)).paused:
+        raise Conflict("unfit_wallet", f"{to.name} is paused too")
+    await tx.execute("UPDATE wallets SET successor = $2 WHERE name = $1", wallet.name, to.name)
+    await audit(tx, by, "wallet.rotate", f"wallet:{wallet.name}", to=to.name)
+    await hand_over_payouts(tx)
+
+
+async def hand_over_payouts(tx: Tx) -> None:
+    """Move the unsigned payouts of each retired wallet to its successor."""
+    for name, successor in await tx.fetch("SELECT name, successor FROM wallets WHERE successor IS NOT NULL"):
+        if movable := await payouts.lock_movable(tx, name):
+            await payouts.change(tx, [Change(payout, payout._replace(wallet=successor)) for payout in movable])
+            tx.notify(f"signer:{successor}")
+
+
+async def _lock_books(tx: Tx, wallet: Wallet) -> None:
+    """Two calls must not both count the same funds as spare, nor count them halfway through a settlement."""
+    if await cursors.lock(tx, wallet.name) is None:
+        raise _books_not_open(wallet)
+
+
+def _books_not_open(wallet: Wallet) -> Conflict:
+    return Conflict("books_not_open", f"the service has not yet seen the chain of {wallet.name}")
+
+
+async def _require_paused(tx: Tx, wallet: Wallet) -> None:
+    if not (await store.wallet_state(tx, wallet.name)).paused:
+        raise Conflict("not_paused", f"pause {wallet.name} first")
+
+
+async def _other_wallet(tx: Tx, wallet: Wallet, to: Wallet) -> _Destination:
+    """Raises `Conflict` unless `to` can take the wallet's place."""
+    if to.name == wallet.name or to.network != wallet.network or to.funds.keys() != wallet.funds.keys():
+        raise Conflict("unfit_wallet", f"{to.name} is not another wallet with the same network and assets")
+    if (await store.wallet_state(tx, to.name)).cursor is None:
+        raise _books_not_open(to)
+    return _Destination(to.holder, to.funds[to.coin].account)
+
+
+def _cold(wallet: Wallet) -> _Destination:
+    if wallet.settings.cold_address is None:
+        raise Conflict("no_cold_address", f"set wallets.{wallet.name}.cold_address in the config")
+    return _Destination(wallet.settings.cold_address, HOUSE)

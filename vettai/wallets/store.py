@@ -1,0 +1,128 @@
+"""Registers wallets, reads their state, and pauses them."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from vettai.chains.model import Cursor
+from vettai.chains.settings import Wallet
+from vettai.config import Config
+from vettai.db import Row, Tx
+from vettai.errors import Refusal
+
+END_UNKNOWN = -1
+"""In the column `quarantine`, until the watcher has found the block at which it ends."""
+
+_STATES = """
+    SELECT *, lease_until > clock_timestamp() AS has_signer FROM wallets LEFT JOIN cursors ON wallet = name
+    WHERE name = ANY($1) ORDER BY name
+"""
+
+
+class Quarantine(NamedTuple):
+    """A time in which the key may have sent transactions that the chain has yet to show us."""
+
+    since: datetime
+    end_block: int | None
+    """The block by which all of them will have appeared, once that is known."""
+
+
+class WalletState(NamedTuple):
+    name: str
+    address: str
+    account: str | None
+    next_slot: int
+    epoch: int
+    lease_holder: str | None
+    has_signer: bool
+    paused: str | None
+    """Why."""
+    quarantine: Quarantine | None
+    successor: str | None
+    troubles: dict[str, str]
+    """By actor: why it cannot work just now."""
+    waiting: dict[str, str]
+    """By asset: why its payouts stay queued."""
+    cursor: Cursor | None
+    """None until the first boot has seen the chain."""
+
+    def obstacle(self, asset: str | None = None) -> str | None:
+        """Why the wallet cannot pay this asset just now, or with no asset, why it cannot pay some asset."""
+        if self.paused:
+            return f"the wallet is paused: {self.paused}"
+        if not self.has_signer:
+            return "no signer is running for the wallet"
+        waits = [reason for symbol, reason in self.waiting.items() if asset in (None, symbol)]
+        return next(iter([*self.troubles.values(), *waits]), None)
+
+
+async def register_wallets(tx: Tx, config: Config) -> None:
+    """Give each wallet a row. Raises `Refusal` if the config points one whose books are open at something else."""
+    for wallet in config.wallets.values():
+        chain, account = wallet.network.identity, wallet.settings.account
+        query = "SELECT * FROM wallets WHERE name = $1 OR (chain, address) = ($2, $3)"
+        for row in await tx.fetch(query, wallet.name, chain, wallet.address):
+            if (refusal := _difference(wallet, row)) is None:
+                continue
+            if row["next_slot"] is not None:
+                raise refusal
+            await tx.execute("DELETE FROM wallets WHERE name = $1", row["name"])
+        query = "INSERT INTO wallets (name, chain, address, account) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING"
+        await tx.execute(query, wallet.name, chain, wallet.address, account)
+
+
+def _difference(wallet: Wallet, row: Row) -> Refusal | None:
+    section = f"wallets.{wallet.name}"
+    if row["name"] != wallet.name:
+        return Refusal.mismatch(section, f"the name {row['name']}, which has this address's books", wallet.name)
+    for key, stored, wanted in (
+        ("network", row["chain"], wallet.network.identity),
+        ("address", row["address"], wallet.address),
+        ("account", row["account"], wallet.settings.account),
+    ):
+        if stored != wanted:
+            expected = f"{stored}, as in its books (give another wallet another name)"
+            return Refusal.mismatch(f"{section}.{key}", expected, wanted)
+    return None
+
+
+async def wallet_states(tx: Tx, names: list[str]) -> dict[str, WalletState]:
+    return {row["name"]: _state(row) for row in await tx.fetch(_STATES, names)}
+
+
+async def wallet_state(tx: Tx, name: str) -> WalletState:
+    return (await wallet_states(tx, [name]))[name]
+
+
+def _state(row: Row) -> WalletState:
+    end = row["quarantine"]
+    return WalletState(
+        name=row["name"],
+        address=row["address"],
+        account=row["account"],
+        next_slot=row["next_slot"] or 0,
+        epoch=row["epoch"],
+        lease_holder=row["lease_holder"],
+        has_signer=row["has_signer"],
+        paused=row["paused"],
+        quarantine=None if end is None else Quarantine(row["quarantined_at"], None if end == END_UNKNOWN else end),
+        successor=row["successor"],
+        troubles=row["troubles"],
+        waiting=row["waiting"],
+        cursor=None if row["opened_block"] is None else Cursor(**{name: row[name] for name in Cursor._fields}),
+    )
+
+
+async def pause(tx: Tx, name: str, reason: str) -> None:
+    """A wallet that is paused already keeps its first reason."""
+    if await tx.execute("UPDATE wallets SET paused = $2 WHERE name = $1 AND paused IS NULL", name, reason):
+        tx.emit("wallet.paused", f"wallet:{name}", {"wallet": name, "reason": reason})
+        tx.log("error", "wallet.paused", wallet=name, reason=reason)
+
+
+async def set_trouble(tx: Tx, name: str, process_id: str, actor: str, trouble: str | None) -> None:
+    """Publish why an actor cannot work, unless another process holds the lease."""
+    query = """
+        UPDATE wallets SET troubles = jsonb_strip_nulls(troubles || jsonb_build_object($3::text, $4::text))
+        WHERE name = $1 AND lease_holder = $2
+    """
+    await tx.execute(query, name, process_id, actor, trouble)
