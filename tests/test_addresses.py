@@ -7,7 +7,9 @@ from eth_utils import is_checksum_address, to_checksum_address
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from vettai.addresses import evm_address, nimiq_address, nimiq_address_bytes, parse_address
+from vettai.chains.evm.addresses import evm_address
+from vettai.chains.families import FAMILIES
+from vettai.chains.nimiq.addresses import nimiq_address, nimiq_address_bytes
 from vettai.errors import Invalid
 
 CASES = json.loads((Path(__file__).parent / "chains/nimiq_vectors.json").read_text())["cases"]
@@ -15,6 +17,10 @@ NIMIQ = CASES[0]["sender"]
 
 seeded = settings(derandomize=True, deadline=None)
 accounts = st.binary(min_size=20, max_size=20).filter(any)
+
+
+def parse_address(kind, text):
+    return FAMILIES[kind].parse_address(text)
 
 
 def accepted(kind, text):

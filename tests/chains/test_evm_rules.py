@@ -1,11 +1,15 @@
+import pytest
+import trio
 from eth_account import Account
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vettai.addresses import evm_address
 from vettai.chains.evm import abi, fees
 from vettai.chains.evm.abi import ContractCall
-from vettai.chains.evm.transaction import EvmKey, Transaction, decode
+from vettai.chains.evm.addresses import evm_address
+from vettai.chains.evm.transaction import Transaction, decode
+from vettai.chains.families import FAMILIES
+from vettai.signing.local import local_key
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
 addresses = st.binary(min_size=20, max_size=20).map(evm_address)
@@ -26,9 +30,10 @@ def test_signed_bytes_equal_those_of_eth_account_and_read_back(number, chain_id,
     transaction = Transaction(chain_id, nonce, call, 50_000, fees.Fees(cap, cap if legacy else tip, legacy))
     fields = {"chainId": chain_id, "nonce": nonce, "gas": 50_000} | call._asdict()
     fields |= {"gasPrice": cap} if legacy else {"maxFeePerGas": cap, "maxPriorityFeePerGas": tip}
-    theirs, key = Account.sign_transaction(fields, secret), EvmKey(secret)
-    assert key.sign(transaction) == (theirs.hash.to_0x_hex(), bytes(theirs.raw_transaction))
-    assert key.address == Account.from_key(secret).address
+    theirs, key = Account.sign_transaction(fields, secret), local_key("secp256k1", secret)
+    [signature] = trio.run(key.sign, [transaction.message(key.public_key)])
+    assert transaction.signed(key.public_key, signature) == (theirs.hash.to_0x_hex(), bytes(theirs.raw_transaction))
+    assert FAMILIES["evm"].address_of(key.public_key) == Account.from_key(secret).address
     assert decode(bytes(theirs.raw_transaction)) == transaction
 
 
@@ -61,3 +66,31 @@ def test_an_attempt_that_waits_for_another_reason_is_not_raised_without_end():
     while fees.needs_bump(offered, market, passed_over=True):
         offered = fees.bump(offered, market)
     assert 30 < offered.tip < 40
+
+
+@pytest.mark.parametrize(
+    ("node_says", "market"),
+    [
+        ({"base_fee": 80, "tip": 3, "legacy": False}, fees.Market(80, 3, False, 500)),
+        ({"base_fee": 80, "tip": None, "legacy": False}, fees.Market(80, 10, False, 500)),
+        ({"base_fee": 95, "tip": None, "legacy": False}, fees.Market(95, 0, False, 500)),
+        ({"base_fee": 0, "tip": 3, "legacy": False}, fees.Market(0, 3, False, 500)),
+        ({"base_fee": None, "tip": 3, "legacy": False}, fees.Market(0, 90, True, 500)),
+        ({"base_fee": 80, "tip": 3, "legacy": True}, fees.Market(0, 100, True, 500)),
+    ],
+)
+def test_the_going_rate_follows_what_the_chain_and_its_node_offer(node_says, market):
+    assert fees.market_of(gas_price=90, ceiling=500, **node_says) == market
+
+
+def test_twice_the_l1_fee_of_the_whole_transaction_is_set_aside():
+    market = fees.Market(base=10, tip=1, legacy=False, ceiling=500, l1_fee_per_byte=1000)
+    assert market.fee_max(50_000, fees.Fees(21, 1), data_bytes=68) == 1_050_000 + 496_000
+
+
+@seeded
+@given(st.sampled_from(["execute(address,uint256,bytes)", "executeBatch(address[],bytes[])"]), st.data())
+def test_calldata_that_a_stranger_wrote_crashes_nothing(signature, data):
+    words = data.draw(st.lists(st.sampled_from([0, 1, 32, 64, 96, 2**63, 2**255]), max_size=8))
+    call = ContractCall("", 0, abi.selector(signature) + b"".join(word.to_bytes(32) for word in words))
+    assert all(isinstance(inner.data, bytes) for inner in abi.inner_calls(call))
