@@ -50,7 +50,7 @@ def test_a_refused_transfer_costs_only_its_fee():
 
 
 class HistoryNode:
-    """One transaction in each of blocks 1 to 600. Pages after the first come from a replica that has up to `replica`."""
+    """One transaction in each of blocks 1 to 600. Later pages come from a replica that has up to `replica`."""
 
     def __init__(self, replica=600, oldest=1):
         self.replica, self.oldest = replica, oldest
