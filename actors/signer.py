@@ -9,6 +9,7 @@ from actors.health import HealthReporter
 from actors.mailbox import Mailbox
 from actors.node import BOOT_CHECK_SECONDS
 from vettai.chains.families import family_of, key_request
+from vettai.chains.family import Sender
 from vettai.chains.rpc import Nodes, NodeUnavailable
 from vettai.chains.settings import Wallet
 from vettai.db import Database, DatabaseUnavailable
@@ -16,7 +17,7 @@ from vettai.errors import Refusal, Stale, leaves
 from vettai.logs import log
 from vettai.payouts.planning import Pace
 from vettai.payouts.sending import Outbox, ResendRequest
-from vettai.signing import KeyUnavailable
+from vettai.signing import Key, KeyUnavailable
 from vettai.signing.keys import open_key
 from vettai.wallets.leases import Lease, LeaseLost, hold_lease, release_lease, take_lease
 
@@ -28,25 +29,38 @@ _STANDBY_SECONDS = 0.4
 
 async def run_signer(db: Database, wallet: Wallet, nodes: Nodes, mailbox: SignerMailbox, context: ActorContext) -> None:
     family, outage = family_of(wallet), Outage()
-    chain = family.sender(wallet, nodes)
-    async with open_key(key_request(wallet), wallet.address, family.address_of) as key:
-        if context.booting:
-            with trio.move_on_after(BOOT_CHECK_SECONDS), suppress(NodeUnavailable):
-                await chain.verify()
-        context.ready()
-        while True:
-            try:
-                lease = await db.write(take_lease, wallet.name, db.process_id)
-                outage.end()
-                if lease:
-                    await _lead(db, wallet, lease, Outbox(db, wallet, chain, key, lease), mailbox, context)
-                await trio.sleep(_STANDBY_SECONDS)
-                context.progress()
-            except* LeaseLost:
-                log.warning("lease.lost")
-            except* DatabaseUnavailable as errors:
-                # The last commit may or may not have happened. A new epoch reads what is stored, and resends it.
-                await outage.wait(leaves(errors)[0])
+    while True:
+        try:
+            async with open_key(key_request(wallet), wallet.address, family.address_of) as key:
+                await _contend(db, wallet, family.sender(wallet, nodes), key, mailbox, context)
+        except* KeyUnavailable as errors:
+            # With no key it takes no lease, so a process that can reach the key signs meanwhile.
+            context.ready()
+            await outage.wait(leaves(errors)[0])
+
+
+async def _contend(
+    db: Database, wallet: Wallet, chain: Sender, key: Key, mailbox: SignerMailbox, context: ActorContext
+) -> None:
+    """Lead whenever the lease is free, and stand by while it is not."""
+    if context.booting and not context.is_ready.is_set():
+        with trio.move_on_after(BOOT_CHECK_SECONDS), suppress(NodeUnavailable):
+            await chain.verify()
+    context.ready()
+    outage = Outage()
+    while True:
+        try:
+            lease = await db.write(take_lease, wallet.name, db.process_id)
+            outage.end()
+            if lease:
+                await _lead(db, wallet, lease, Outbox(db, wallet, chain, key, lease), mailbox, context)
+            await trio.sleep(_STANDBY_SECONDS)
+            context.progress()
+        except* LeaseLost:
+            log.warning("lease.lost")
+        except* DatabaseUnavailable as errors:
+            # The last commit may or may not have happened. A new epoch reads what is stored, and resends it.
+            await outage.wait(leaves(errors)[0])
 
 
 async def _lead(

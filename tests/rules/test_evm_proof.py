@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.rules.samples import ACCOUNT, ANN, BOB, HASH, KEY, TOKEN, log, payout, receipt, transfer_log, wallet
 from vettai.chains.evm import abi, proof
-from vettai.chains.evm.answers import BlockTransaction
+from vettai.chains.evm.answers import SentTransaction
 from vettai.chains.model import Outcome
 
 OWED = payout().amount
@@ -80,7 +80,7 @@ def test_one_log_pays_one_payout(owed, logged):
 
 def sent(call, sender=KEY):
     fields = {"hash": HASH, "from": sender, "nonce": "0x0", "to": call.to, "value": hex(call.value)}
-    return BlockTransaction.model_validate(fields | {"input": "0x" + call.data.hex()})
+    return SentTransaction.model_validate(fields | {"input": "0x" + call.data.hex()})
 
 
 def payments(found):

@@ -7,11 +7,14 @@ import asyncpg
 import pytest
 
 import vettai
-from tests.rules.samples import HASH, payout
+from tests.rules.samples import ANN, HASH, payout, wallet
 from vettai.chains.evm.routes import BridgeReceipt
 from vettai.chains.model import Outcome, PayoutResult, SlotResult
-from vettai.payouts import transitions
-from vettai.payouts.model import Status
+from vettai.config import Config
+from vettai.ledger.journal import Entry, Reserve, post, take_reserve
+from vettai.payouts import store, transitions
+from vettai.payouts.intake import create_payouts
+from vettai.payouts.model import Change, NewPayout, Status
 from vettai.payouts.transitions import TRANSITIONS, IllegalTransition
 
 STATUSES = get_args(Status)
@@ -126,3 +129,17 @@ def test_a_paid_bridged_payout_keeps_its_message_id():
     sending = payout(status="sending", slot=3, bridge_receipt=BridgeReceipt(1, 2))
     paid = transitions.settled(sending, slot(Outcome.PAID, message_id="0x01"), 0)
     assert paid.bridge_receipt == BridgeReceipt(1, 2, "0x01")
+
+
+async def test_a_reserve_is_freed_once_though_its_payout_fails_and_is_then_cancelled(world):
+    async def fail_then_cancel(tx):
+        await post(tx, [Entry("credit", "1", "house", "user:ann", "USDC", 10)])
+        await take_reserve(tx, Reserve("user:ann", "USDC", 10))
+        await create_payouts(tx, Config(), [NewPayout("p", wallet(), "USDC", ANN, 4, debit="user:ann", reserve="own")])
+        for rule in (transitions.rejected, transitions.rejected, transitions.cancelled):
+            old = await store.get(tx, "p")
+            await store.change(tx, [Change(old, rule(old, "why"))])
+        return await tx.fetchval("SELECT reserved FROM balances WHERE account = 'user:ann'")
+
+    async with world.database() as db:
+        assert await db.write(fail_then_cancel) == 6

@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 import pytest
 import trio
 from structlog.testing import capture_logs
+from tests.payouts.fakes import FakeEvm, FakeNimiq
 
 from supervisors.supervisor import RestartPolicy
-from tests.payouts.fakes import FakeEvm, FakeNimiq
 from tests.world import USDC, eventually
 from vettai.chains.evm import proof
 from vettai.chains.evm.planner import EvmPlanner
@@ -53,6 +53,8 @@ class RemoteKey:
 
     @asynccontextmanager
     async def _open(self, request):
+        if self.down:
+            raise KeyUnavailable("the key's host does not answer")
         async with open_local_key(request) as self._key:
             self.public_key = self._key.public_key
             yield self
@@ -81,4 +83,16 @@ async def test_a_key_that_fails_or_stalls_counts_against_no_payout_and_loses_no_
         assert evm.usdc(to) == USDC
         [after] = await api.sql("SELECT epoch, rejections FROM wallets, payouts")
         assert tuple(after) == (1, 0)
+        assert not any(actor["restarts"] for actor in api.supervisor.statistics())
+
+
+async def test_the_service_starts_without_its_key_and_pays_once_the_key_is_back(world, monkeypatch):
+    evm, key = FakeEvm(world), RemoteKey(monkeypatch)
+    key.down = True
+    key.may_answer.set()
+    async with evm.serve(wait=False) as api:
+        await api.pay("p", "USDC", "1")
+        await api.until("p", "queued", reason="no signer is running for the wallet")
+        key.down = False
+        await api.until("p", "paid")
         assert not any(actor["restarts"] for actor in api.supervisor.statistics())

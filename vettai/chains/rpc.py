@@ -1,7 +1,7 @@
 """JSON-RPC calls, and the one place where a node's answers become typed values.
 
-An answer of the wrong shape is the node's outage, and is raised as `NodeUnavailable`. Nothing else is caught here, so
-a mistake in the code that uses an answer crashes its actor.
+An answer of the wrong shape counts as the node's error for that call: it proves nothing, and where the result is needed
+it is an outage. Nothing else is caught here, so a mistake in the code that uses an answer crashes its actor.
 """
 
 from collections.abc import Mapping, Sequence
@@ -37,6 +37,10 @@ class RpcError:
         return f"{self.message}: {self.data}"[:300] if self.data else self.message[:300]
 
 
+class Malformed(RpcError):
+    """Stands for a result of the wrong shape. Its message is ours, and quotes nothing that the node said."""
+
+
 class NodeUnavailable(Unavailable):
     def __init__(self, detail: str) -> None:
         super().__init__("node_unavailable", detail)
@@ -65,12 +69,9 @@ class Question(Generic[T]):
         try:
             return self.shape.validate_python(answer)
         except ValidationError as error:
-            # The node's own text is left out, since it may hold anything.
             fault = error.errors(include_input=False)[0]
             where = ".".join(map(str, ("result", *fault["loc"])))
-            raise NodeUnavailable(
-                f"the node's answer to {self.method} makes no sense: {where}: {fault['msg']}"
-            ) from None
+            return Malformed(None, f"the node's answer makes no sense: {where}: {fault['msg']}")
 
     def require(self, answer: T | RpcError) -> T:
         if isinstance(answer, RpcError):

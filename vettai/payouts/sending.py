@@ -35,6 +35,7 @@ class _Batch(NamedTuple):
     """Stores the bytes, or finds them stored, and returns them."""
     again: bool = False
     """They have been broadcast before, or may have been."""
+    new_slots: bool = False
 
 
 class Outbox:
@@ -62,7 +63,8 @@ class Outbox:
     async def send_all(self, after_each: Callable[[], Awaitable[None]]) -> Pace:
         """Send batches until there is nothing to send. This is the only way in which bytes reach a node.
 
-        Each batch is broadcast while the next one is prepared, signed and committed. Errors arrive in a group.
+        A batch of new slots is broadcast while the next is prepared, signed and committed, and is followed by a call of
+        `after_each`. Errors can arrive in a group.
         """
         await self._check_chain()
         self._unsent_batches = 0
@@ -71,13 +73,13 @@ class Outbox:
                 while isinstance(batch := await self._next_batch(), _Batch):
                     committed = await self._db.write(batch.commit)
                     self._unsent_batches += 1
-                    if batch.again:
-                        # While the node takes no resend, it is no use to sign more.
-                        await self._broadcast(committed, True)
-                        continue
-                    await nursery.start(self._broadcast, committed, False)
-                    await after_each()
-                    await trio.sleep(self._wallet.network.spacing_seconds)
+                    if batch.new_slots:
+                        await nursery.start(self._broadcast, committed, batch.again)
+                        await after_each()
+                        await trio.sleep(self._wallet.network.spacing_seconds)
+                    else:
+                        # While the node does not take the slots that are live, it is no use to sign more.
+                        await self._broadcast(committed, batch.again)
         finally:
             self._resend_all |= self._unsent_batches > 0
         return batch
@@ -137,7 +139,7 @@ class Outbox:
         if isinstance(drafted := await self._queue.next_drafts(), Pace):
             return drafted
         signed = await self._sign(drafted.drafts, drafted.block)
-        return _Batch(lambda tx: slots.record_new(tx, self._lease, signed))
+        return _Batch(lambda tx: slots.record_new(tx, self._lease, signed), new_slots=True)
 
     async def _sign(self, drafts: Sequence[Draft], block: int) -> SignedDrafts:
         """Raises `KeyUnavailable`."""

@@ -12,6 +12,8 @@ from vettai.ledger.journal import Entry, Reserve, free_reserves, post
 from vettai.payouts.model import COLD_SWEEP, EVACUATION, Change, Payout, Status, entry_kind, view
 from vettai.payouts.rows import receipt_to_json, select
 
+_UNPAID = ("failed", "cancelled")
+
 _CHANGED = Unnest(
     2,
     seq="bigint",
@@ -102,7 +104,8 @@ async def change(
     for wallet, count in sorted(Counter(payout.wallet for payout in paid).items()):
         await tx.execute(_COUNT_PAID, wallet, count)
     await post(tx, [*(_entry(payout, paid_from) for payout in paid), *entries])
-    unpaid = (new for _, new in moved if new.status in ("failed", "cancelled") and new.reserve == "own")
+    given_up = (new for old, new in moved if new.status in _UNPAID and old.status not in _UNPAID)
+    unpaid = (payout for payout in given_up if payout.reserve == "own")
     await free_reserves(tx, (Reserve(payout.debit, payout.asset, payout.amount) for payout in unpaid))
     for old, new in changes:
         if new.status != old.status:

@@ -17,7 +17,10 @@ _OPENERS: dict[str, Callable[[KeyRequest], AbstractAsyncContextManager[Key]]] = 
 
 @asynccontextmanager
 async def open_key(request: KeyRequest, address: str, address_of: Callable[[bytes], str]) -> AsyncIterator[Key]:
-    """Open the key of `address`. Raises `Refusal` if it cannot be opened, or is another address's."""
+    """Open the key of `address`.
+
+    Raises `Refusal` if the config is wrong about it, or `KeyUnavailable` if it cannot be reached just now.
+    """
     async with _OPENERS[request.settings.key_sources[0]](request) as key:
         if (derived := address_of(key.public_key)) != address:
             raise Refusal.mismatch(

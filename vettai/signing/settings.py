@@ -8,10 +8,10 @@ from pydantic import field_validator
 from vettai.config_fields import FilePath, Section
 from vettai.signing import Curve
 
-KEY_SOURCES = ("key_env", "key_file", "keystore")
-
 
 class KeySettings(Section):
+    """Each field but `password_env` is a source from which a key can come."""
+
     key_env: str | None = None
     key_file: FilePath | None = None
     keystore: FilePath | None = None
@@ -31,9 +31,13 @@ class KeySettings(Section):
         return [source for source in KEY_SOURCES if getattr(self, source)]
 
     def key_is_visible(self) -> bool:
-        """Whether this process could read the key. It does not read it."""
-        path = self.key_file or self.keystore
-        return os.access(path, os.R_OK) if path else bool(os.environ.get(str(self.key_env)))
+        """Whether this process has the file or the variable that the key needs. It reads neither."""
+        if path := self.key_file or self.keystore:
+            return os.access(path, os.R_OK)
+        return self.key_env is None or bool(os.environ.get(self.key_env))
+
+
+KEY_SOURCES = [name for name in KeySettings.model_fields if name != "password_env"]
 
 
 class KeyRequest(NamedTuple):

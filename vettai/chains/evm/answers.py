@@ -37,7 +37,6 @@ def first_word(data: bytes) -> int | None:
 Uint = Annotated[int, PlainValidator(_quantity_of(256))]
 Fee = Annotated[int, PlainValidator(_quantity_of(128))]
 Number = Annotated[int, PlainValidator(_quantity_of(62))]
-Index = Annotated[int, PlainValidator(_quantity_of(31))]
 Bit = Annotated[int, PlainValidator(_quantity_of(1))]
 Data = Annotated[bytes, PlainValidator(_data)]
 Word = Annotated[int | None, PlainValidator(lambda text: first_word(_data(text)))]
@@ -63,19 +62,24 @@ class Authorization(_Answer):
     nonce: Uint
 
 
-class BlockTransaction(_Answer):
+class ListedTransaction(_Answer):
+    """What a block says of any transaction. Providers leave fields out of those that a chain makes itself."""
+
     hash: Hash
     sender: Address = Field(alias="from")
+    authorization_list: list[Authorization] | None = None
+
+
+class SentTransaction(ListedTransaction):
     nonce: Uint
     to: Address | None = None
     value: Uint
     input: Data
     gas_price: Uint | None = None
-    authorization_list: list[Authorization] | None = None
 
 
 class FullBlock(Block):
-    transactions: list[BlockTransaction]
+    transactions: list[Annotated[SentTransaction | ListedTransaction, Field(union_mode="left_to_right")]]
 
 
 class Log(_Answer):
@@ -88,7 +92,7 @@ class MinedLog(Log):
     block_number: Number
     block_hash: Hash
     transaction_hash: Hash
-    log_index: Index
+    log_index: Number
     removed: bool | None = None
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import trio
 
 from vettai.chains.evm import proof, reads
-from vettai.chains.evm.answers import BlockTransaction, Receipt
+from vettai.chains.evm.answers import ListedTransaction, Receipt
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.evm.transaction import decode
 from vettai.chains.model import ChainHead, ForeignTransfer, Outcome, PayoutResult, PollResult, Slot, SlotResult
-from vettai.chains.rpc import Node, NodeUnavailable, ask, try_each
+from vettai.chains.rpc import Malformed, Node, NodeUnavailable, ask, try_each
 from vettai.chains.settings import Wallet
 from vettai.logs import log
 
@@ -22,7 +22,7 @@ _NONCES_PER_POLL_MAX = 5000
 class _NonceUse(NamedTuple):
     """The final transaction that used one of our nonces: as its own, or in an authorization that it carried."""
 
-    transaction: BlockTransaction
+    transaction: ListedTransaction
     block_hash: str
 
 
@@ -70,6 +70,9 @@ class NonceTracker:
             for tx_hash, answer in zip(hashes, answers, strict=True)
             if isinstance(answer, Receipt) and answer.transaction_hash == tx_hash
         ]
+        if not receipts and (malformed := [answer for answer in answers if isinstance(answer, Malformed)]):
+            # Raised only now, so that one receipt that cannot be read keeps no other slot from ending.
+            raise NodeUnavailable(f"eth_getTransactionReceipt: {malformed[0]}")
         heights = {receipt.block_number for receipt in receipts if receipt.block_number <= head.final}
         canonical = await reads.read_final_hashes(self._node, head, heights)
         return {
@@ -112,17 +115,17 @@ class NonceTracker:
             result.slots_explained = nonce + 1
         return [slot for slot in lost if slot.number not in proven]
 
-    def _end_replaced(self, slot: Slot, sent: BlockTransaction, receipt: Receipt, result: PollResult) -> None:
+    def _end_replaced(self, slot: Slot, other: ListedTransaction, receipt: Receipt, result: PollResult) -> None:
         """End a slot that another transaction took. One that makes the very same call is adopted as its payment."""
-        own_nonce = (sent.sender, sent.nonce) == (self._wallet.address.lower(), slot.number)
-        if own_nonce and proof.call_of(sent) == decode(slot.attempts[0].raw).call:
+        sent = proof.sent_by(self._wallet, other)
+        if sent and sent.nonce == slot.number and proof.call_of(sent) == decode(slot.attempts[0].raw).call:
             ended = self._slot_result(slot, receipt, sent.gas_price or 0, noop=False)
             result.ended.append(ended._replace(adopted=True))
             result.foreign.append(ForeignTransfer(sent.hash, 0, receipt.block_number))
         else:
             payouts = {payment.id: PayoutResult(Outcome.REPLACED_EXTERNALLY) for payment in slot.payments}
-            result.ended.append(SlotResult(slot.number, sent.hash, receipt.block_number, 0, payouts))
-            result.foreign += proof.foreign_transfers(self._wallet, sent, receipt)
+            result.ended.append(SlotResult(slot.number, other.hash, receipt.block_number, 0, payouts))
+            result.foreign += proof.foreign_transfers(self._wallet, other, receipt)
 
     async def _final_uses(self, head: ChainHead, nonces: list[int]) -> dict[int, _NonceUse]:
         """Find what used these ascending nonces, in a bounded number of final blocks."""
@@ -135,7 +138,7 @@ class NonceTracker:
                 break
             height = await self._block_using(wanted[0], head.final)
             [block] = await reads.read_final_blocks(self._node, head, [reads.full_block(height)])
-            sent = (each for each in block.transactions if each.sender == address.lower())
+            sent = filter(None, (proof.sent_by(self._wallet, each) for each in block.transactions))
             uses |= {each.nonce: _NonceUse(each, block.hash) for each in sent}
             for each in block.transactions:
                 if any(grant.nonce == wanted[0] for grant in each.authorization_list or ()):

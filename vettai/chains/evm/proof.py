@@ -7,9 +7,10 @@ from typing import NamedTuple
 from vettai.chains.evm import abi
 from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.addresses import evm_address
-from vettai.chains.evm.answers import BlockTransaction, Log, Receipt, first_word
+from vettai.chains.evm.answers import ListedTransaction, Log, Receipt, SentTransaction, first_word
 from vettai.chains.evm.routes import OutboundBridge
 from vettai.chains.model import ForeignTransfer, Outcome, Payment, PayoutResult
+from vettai.chains.rpc import NodeUnavailable
 from vettai.chains.settings import Holding, Wallet
 from vettai.money import format_amount
 
@@ -106,22 +107,31 @@ def _transfers_out(holding: Holding, receipt: Receipt) -> Iterator[_Logged]:
             yield _Logged(log.topics[2], first_word(log.data) or 0)
 
 
-def call_of(transaction: BlockTransaction) -> ContractCall:
+def sent_by(wallet: Wallet, transaction: ListedTransaction) -> SentTransaction | None:
+    """Return the transaction if it is from the wallet's key. Raises `NodeUnavailable` if it then lacks a field."""
+    if transaction.sender != wallet.address.lower():
+        return None
+    if not isinstance(transaction, SentTransaction):
+        raise NodeUnavailable(f"the node gives only part of transaction {transaction.hash}")
+    return transaction
+
+
+def call_of(transaction: SentTransaction) -> ContractCall:
     to = evm_address(abi.unhex(transaction.to)) if transaction.to else ""
     return ContractCall(to, transaction.value, transaction.input)
 
 
-def foreign_transfers(wallet: Wallet, transaction: BlockTransaction, receipt: Receipt) -> list[ForeignTransfer]:
+def foreign_transfers(wallet: Wallet, transaction: ListedTransaction, receipt: Receipt) -> list[ForeignTransfer]:
     """List whatever a transaction that is not ours may have paid, so that no payout repeats it unasked.
 
     The first item stands for the transaction itself, which may have paid nothing. One that another address sent only
     carried an authorization from our key, and its fee was not ours.
     """
-    paid, costs, from_our_key = Counter[_Paid](), Counter[Holding](), transaction.sender == wallet.address.lower()
-    if from_our_key:
-        costs[wallet.gas] = fee_paid(receipt, transaction.gas_price or 0)
-    if from_our_key and receipt.succeeded:
-        outer = call_of(transaction)
+    paid, costs, sent = Counter[_Paid](), Counter[Holding](), sent_by(wallet, transaction)
+    if sent:
+        costs[wallet.gas] = fee_paid(receipt, sent.gas_price or 0)
+    if sent and receipt.succeeded:
+        outer = call_of(sent)
         inner = abi.inner_calls(outer) if outer.to == wallet.settings.account else []
         paid.update(payment for call in inner or [outer] for payment in _payments_in(wallet, call))
         for holding, calls in ((wallet.gas, [outer]), (wallet.funds[wallet.coin], inner)):

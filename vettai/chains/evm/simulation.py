@@ -8,7 +8,7 @@ from eth_hash.auto import keccak
 from vettai.chains.evm import abi, reads
 from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.reads import BlockTag
-from vettai.chains.rpc import Node, RpcError, ask_together, try_each
+from vettai.chains.rpc import Malformed, Node, NodeUnavailable, RpcError, ask_together, try_each
 from vettai.chains.settings import Holding, Wallet
 
 PLAIN_TRANSFER_GAS = 21_000
@@ -101,6 +101,9 @@ def _is_token_transfer(call: ContractCall) -> bool:
 
 
 def _failure(error: RpcError) -> Failure:
+    if isinstance(error, Malformed):
+        # That says nothing about this payout, so it keeps its place in the queue.
+        raise NodeUnavailable(f"a simulation: {error}")
     return Failure(error.message[:200], proven=reads.execution_failed(error))
 
 

@@ -3,6 +3,9 @@ ALTER TABLE payouts ADD family text NOT NULL DEFAULT 'evm';
 UPDATE payouts SET family = 'nimiq' WHERE wallet IN (SELECT name FROM wallets WHERE chain LIKE 'nimiq:%');
 ALTER TABLE payouts ALTER family DROP DEFAULT;
 
+-- Some providers give a log an index past 32 bits.
+ALTER TABLE withdrawals ALTER arrival_index TYPE bigint;
+
 -- The same changes of status as `TRANSITIONS` in payouts/transitions.py. A test holds each against the other.
 CREATE TRIGGER payouts_known_transitions BEFORE UPDATE ON payouts FOR EACH ROW WHEN (
     OLD.status <> NEW.status AND NOT CASE OLD.status
