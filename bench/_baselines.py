@@ -8,10 +8,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from bench._rig import CHAIN_ID, UNITS, Rig, new_recipients, open_rig, payouts_to
-from vettai.chains.evm import abi
-from vettai.chains.evm.fees import Fees
-from vettai.chains.evm.transaction import EvmKey, Transaction
+from eth_account import Account
+
+from bench._rig import CHAIN_ID, ERC20, UNITS, Rig, new_recipients, open_rig, payouts_to
 from vettai.sandbox.processes import cache_directory
 from vettai.sandbox.service import wait_until
 
@@ -47,19 +46,26 @@ def _script(rig: Rig, command: list[str], asset: str, count: int, more: dict[str
 def ceiling(asset: str, count: int) -> float:
     """Transactions signed beforehand and pushed at anvil."""
     with open_rig() as rig:
-        key, recipients = EvmKey(bytes.fromhex(Path(rig.add_evm()["key_file"]).read_text())), new_recipients(count)
-        token, gas = (rig.token, 80_000) if asset == "USDC" else (None, 21_000)
+        key, recipients = Account.from_key(Path(rig.add_evm()["key_file"]).read_text()), new_recipients(count)
+        common = {"chainId": CHAIN_ID, "maxFeePerGas": 10**10, "maxPriorityFeePerGas": 10**9}
         signed = [
-            key.sign(Transaction(CHAIN_ID, nonce, abi.transfer(token, to, UNITS), gas, Fees(10**10, 10**9)))
+            key.sign_transaction(common | _transfer(rig, asset, to) | {"nonce": nonce})
             for nonce, to in enumerate(recipients)
         ]
+        raws, last_hash = [each.raw_transaction.to_0x_hex() for each in signed], signed[-1].hash.to_0x_hex()
         rig.await_block()
         started = time.perf_counter()
-        rig.chain.batch(("eth_sendRawTransaction", "0x" + each.raw.hex()) for each in signed)
-        wait_until(lambda: rig.chain.rpc("eth_getTransactionReceipt", signed[-1].hash), "the last block", every=0.02)
+        rig.chain.batch(("eth_sendRawTransaction", raw) for raw in raws)
+        wait_until(lambda: rig.chain.rpc("eth_getTransactionReceipt", last_hash), "the last block", every=0.02)
         rate = count / (time.perf_counter() - started)
         rig.require_paid_once(asset, recipients)
         return rate
+
+
+def _transfer(rig: Rig, asset: str, to: str) -> dict[str, Any]:
+    if asset == "USDC":
+        return {"to": rig.token, "data": ERC20.encode_abi("transfer", [to, UNITS]), "gas": 80_000}
+    return {"to": to, "value": UNITS, "gas": 21_000}
 
 
 def one_at_a_time(count: int) -> float:

@@ -12,10 +12,12 @@ from typing import Any
 
 import httpx
 import tomli_w
+from eth_utils.address import to_checksum_address
+from web3 import Web3
 
-from vettai.addresses import evm_address, nimiq_address
+from vettai.addresses import nimiq_address
 from vettai.sandbox.anvil import anvil
-from vettai.sandbox.evm import EvmChain, calldata
+from vettai.sandbox.evm import EvmChain
 from vettai.sandbox.postgres import private_cluster
 from vettai.sandbox.processes import free_port
 from vettai.sandbox.service import admin_key, api_client, service_process, wait_until, wait_until_ready
@@ -24,6 +26,14 @@ from vettai.sandbox.stage import new_wallet
 CHAIN_ID = 957
 UNITS = 1_000_000
 _AMOUNTS = {"USDC": "1", "ETH": "0.000000000001", "NIM": "10"}
+_OWNER, _AMOUNT = {"name": "owner", "type": "address"}, {"name": "amount", "type": "uint256"}
+ERC20 = Web3().eth.contract(
+    abi=[
+        {"type": "function", "name": "balanceOf", "inputs": [_OWNER]},
+        {"type": "function", "name": "transfer", "inputs": [_OWNER, _AMOUNT]},
+    ]
+)
+"""Only for encoding calls: it has no address and no node."""
 
 
 @dataclass
@@ -93,7 +103,7 @@ class Rig:
         def ask(to: str) -> tuple[Any, ...]:
             if asset == "ETH":
                 return "eth_getBalance", to, "latest"
-            return "eth_call", {"to": self.token, "data": "0x" + calldata("balanceOf(address)", to).hex()}, "latest"
+            return "eth_call", {"to": self.token, "data": ERC20.encode_abi("balanceOf", [to])}, "latest"
 
         if any(int(balance, 16) != times * UNITS for balance in self.chain.batch(map(ask, recipients))):
             raise SystemExit("a recipient's balance is wrong, so the figure would mean nothing")
@@ -110,7 +120,7 @@ def open_rig() -> Iterator[Rig]:
 
 
 def new_recipients(count: int, asset: str = "USDC") -> list[str]:
-    spell = nimiq_address if asset == "NIM" else evm_address
+    spell = nimiq_address if asset == "NIM" else to_checksum_address
     return [spell(secrets.token_bytes(20)) for _ in range(count)]
 
 

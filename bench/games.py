@@ -12,7 +12,7 @@ import httpx
 import trio
 
 from bench import Figure
-from vettai.addresses import evm_address
+from bench._rig import new_recipients
 from vettai.db import Tx, open_database
 from vettai.games.terms import Terms
 from vettai.ledger.accounts import HOUSE
@@ -63,7 +63,7 @@ def _pay_until(api: httpx.Client, done: Event) -> list[float]:
     seconds = []
     while not done.is_set():
         started, name = time.monotonic(), secrets.token_hex(8)
-        body = {"id": name, "asset": "USDC", "to": evm_address(secrets.token_bytes(20)), "amount": "1"}
+        body = {"id": name, "asset": "USDC", "to": new_recipients(1)[0], "amount": "1"}
         api.post("/v1/payouts", json=body).raise_for_status()
         wait_until(lambda name=name: api.get(f"/v1/payouts/{name}").json()["status"] == "paid", "a payout")
         seconds.append(time.monotonic() - started)

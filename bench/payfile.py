@@ -1,7 +1,6 @@
 """`vettai pay` on a large file, while the service is already paying its first rows."""
 
 import os
-import secrets
 import subprocess
 import tempfile
 import time
@@ -9,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import Figure
-from vettai.addresses import evm_address
+from bench._rig import new_recipients
 from vettai.sandbox.processes import free_port
 from vettai.sandbox.service import VETTAI, admin_key, api_client, service_process, wait_until_ready
 from vettai.sandbox.stage import open_stage
@@ -21,7 +20,7 @@ def run() -> Iterator[Figure]:
     port = free_port()
     with tempfile.TemporaryDirectory() as scratch, open_stage(Path(scratch), port) as stage:
         file = stage.directory / "payouts.csv"
-        rows = (f"row-{number},USDC,{evm_address(secrets.token_bytes(20))},0.25\n" for number in range(ROWS))
+        rows = (f"row-{number},USDC,{to},0.25\n" for number, to in enumerate(new_recipients(ROWS)))
         file.write_text("id,asset,to,amount\n" + "".join(rows))
         url, key = f"http://127.0.0.1:{port}", admin_key(stage.cluster.url())
         environment = os.environ | {"VETTAI_URL": url, "VETTAI_API_KEY": key}
