@@ -15,6 +15,8 @@ from vettai.payouts.sending import Sender
 
 
 def broadcast_before_commit():
+    """The signer sends its signed bytes to the node first, and stores them afterwards."""
+
     async def carry_out(self, plan, survey, _payouts):
         if signed := self._sign(plan.drafts):
             await self._broadcast([attempt for _, attempt in signed], again=False)
@@ -24,6 +26,7 @@ def broadcast_before_commit():
 
 
 def _rebuild_when(is_dead):
+    """Make the Nimiq watcher call a slot expired, with no proof, whenever `is_dead` says so."""
     judge = follow.Follower._judge
 
     def hasty(self, policy, slot, answer, absent_until, sighting):
@@ -63,31 +66,34 @@ def timeout_read_as_unknown():
 
 
 def rebuild_after_15_minutes():
+    """A Nimiq transaction that is in no block after 900 blocks is taken for dead, though it is valid for 7,200."""
     _rebuild_when(lambda slot, answer, head: answer is NotInBlock.UNKNOWN and head > slot.attempts[0].block + 900)
 
 
 def no_fencing():
-    """A signer that once led still writes: it checks neither its epoch nor what it read before."""
-    record_slots, change = slots.record_slots, store.change
+    """A signer that has lost its lease still writes: every lease has the same epoch, and no write checks its reads."""
+    take_lease, record_slots, change = signer.take_lease, slots.record_slots, store.change
 
-    async def any_epoch(tx, lease):
-        return tuple(
-            await tx.fetchrow("SELECT next_slot, paused FROM wallets WHERE name = $1 FOR UPDATE", lease.wallet)
-        )
+    async def take_epoch_one(tx, name, process_id):
+        if lease := await take_lease(tx, name, process_id):
+            await tx.execute("UPDATE wallets SET epoch = 1 WHERE name = $1", name)
+            return lease._replace(epoch=1)
+        return None
 
-    async def renumbered(tx, lease, block, signed):
-        first, _ = await any_epoch(tx, lease)
+    async def record_in_next_free_slots(tx, lease, block, signed):
+        first = await tx.fetchval("SELECT next_slot FROM wallets WHERE name = $1 FOR UPDATE", lease.wallet)
         await record_slots(tx, lease, block, [(d._replace(slot=first + n), s) for n, (d, s) in enumerate(signed)])
 
-    async def unchecked(*args, **options):
+    async def ignore_conflicts(*args, **options):
         with suppress(store.Stale):
             await change(*args, **options)
 
-    signer.hold_lease = slots.hold_lease = any_epoch
-    slots.record_slots, store.change = renumbered, unchecked
+    signer.take_lease, slots.record_slots, store.change = take_epoch_one, record_in_next_free_slots, ignore_conflicts
 
 
 def paid_before_final():
+    """The newest EVM block is taken for final."""
+
     async def the_head(_node, _network, head):
         return head
 
@@ -95,6 +101,7 @@ def paid_before_final():
 
 
 def reserve_freed_on_review():
+    """A payout that comes under review gives its reserve back to the user."""
     change = store.change
 
     async def freeing(tx, changes, **options):

@@ -1,9 +1,10 @@
 import ast
 import json
 import subprocess
+import sys
 from inspect import getsource
 
-from vettai.sandbox.drill import audit, sql, truth
+from vettai.sandbox.drill import audit, chain_reader, sql
 from vettai.sandbox.service import VETTAI
 
 
@@ -31,8 +32,14 @@ def test_a_negative_count_is_refused():
     assert "--kills" in run.stdout + run.stderr
 
 
+def test_neither_the_command_nor_a_service_process_imports_web3():
+    """It is slow to import, and a drill forks every service process from one that has imported the launcher."""
+    check = "import sys, vettai.cli, vettai.sandbox.drill.launcher; sys.exit('web3' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
 def test_the_auditor_imports_nothing_of_the_money_path():
-    for module in (audit, truth, sql):
+    for module in (audit, chain_reader, sql):
         imported = {node.module for node in ast.walk(ast.parse(getsource(module))) if isinstance(node, ast.ImportFrom)}
         ours = {name for name in imported if name.partition(".")[0] in ("vettai", "actors", "supervisors")}
         assert all(name.startswith("vettai.sandbox.") for name in ours), ours

@@ -1,32 +1,40 @@
-"""The drill can fail. Each bug gets a small drill with the faults that bring it out."""
+"""The auditor catches each planted bug under the fault that exposes it, and blames a sound service for nothing."""
 
 import pytest
 
-from vettai.sandbox.drill.plan import Moment, Plan
-from vettai.sandbox.drill.run import run_drill
+from tests.drill import scenarios
+from tests.drill.scenarios import scripted_drill
 
-QUIET = {"kills": 0, "process_kills": 0, "freezes": 0, "payouts": 120, "faults": [], "features": ["payouts"]}
-BRIEF = {"seconds_min": 4, "patience_seconds": 1.5}
-ON_NIMIQ = {"assets": ["NIM"]}
-
+# By the name of a function in `bugs`: the scenario that exposes it, on which wallet, and the promise that it breaks.
 BUGS = {
-    "broadcast_before_commit": ("sent_unwritten", {"assets": ["GOLD"], "kills": 12, "moments": [Moment.BROADCAST]}),
-    "timeout_read_as_unknown": ("paid_twice", ON_NIMIQ | {"faults": ["outage", "nimiq congestion"]}),
-    "rebuild_after_15_minutes": ("paid_twice", ON_NIMIQ | {"faults": ["nimiq congestion"]}),
-    "no_fencing": ("paid_twice", ON_NIMIQ | {"freezes": 1, "moments": [Moment.CLAIMED], "seconds_min": 2}),
-    "paid_before_final": ("paid_without_transfer", {"assets": ["GOLD"], "faults": ["evm reorg"]}),
-    "reserve_freed_on_review": ("reserves", {"features": ["withdrawals"], "faults": ["evm missing receipts"]}),
+    "broadcast_before_commit": (scenarios.kill_after_broadcast, "nim", "sent_unwritten"),
+    "timeout_read_as_unknown": (scenarios.outage_during_congestion, "nim", "paid_twice"),
+    "rebuild_after_15_minutes": (scenarios.long_congestion, "nim", "paid_twice"),
+    "no_fencing": (scenarios.takeover_from_a_stalled_signer, "nim", "paid_twice"),
+    "paid_before_final": (scenarios.reorg_of_the_newest_block, "hot", "paid_without_transfer"),
+    "reserve_freed_on_review": (scenarios.missing_receipt, "hot", "reserves"),
 }
 
 
 @pytest.mark.parametrize("bug", BUGS)
-def test_the_drill_catches(bug, tmp_path):
-    promise, focus = BUGS[bug]
-    # A seed fixes the faults but not what each one meets, so a drill of a few seconds can miss.
-    for seed in range(1, 9):
-        (directory := tmp_path / str(seed)).mkdir()
-        result = run_drill(Plan(seed, **QUIET | BRIEF | focus, plant=f"tests.drill.bugs:{bug}"), directory)
-        if promise in result["violations"]:
-            break
+def test_the_auditor_catches(bug, tmp_path):
+    scenario, wallet, promise = BUGS[bug]
+    instances = 2 if scenario is scenarios.takeover_from_a_stalled_signer else 1
+    with scripted_drill(tmp_path, [wallet], instances=instances, plant=f"tests.drill.bugs:{bug}") as drill:
+        scenario(drill)
+        drill.audit()
+        result = drill.figures()
     assert promise in result["violations"], result
     assert not result["passed"]
+
+
+def test_the_same_scenarios_find_no_violation_when_no_bug_is_planted(tmp_path):
+    with scripted_drill(tmp_path, ["nim", "hot"], instances=2) as drill:
+        for scenario, _, _ in BUGS.values():
+            scenario(drill)
+        scenarios.wait_until_paid(drill, "stalled")
+        drill.heal()
+        drill.audit()
+        result = drill.figures()
+    assert result["violations"] == {}
+    assert result["payouts"] == {"paid": len(BUGS)}

@@ -1,15 +1,12 @@
-import secrets
 from contextlib import closing
 
 import orjson
 import pytest
+from eth_account import Account
 
-from vettai.chains.evm.abi import ContractCall
-from vettai.chains.evm.fees import Fees
-from vettai.chains.evm.transaction import EvmKey, Transaction
 from vettai.sandbox.anvil import anvil
-from vettai.sandbox.drill.clients import CLIENTS
-from vettai.sandbox.drill.strict import strict_node
+from vettai.sandbox.drill.evm_clients import EVM_CLIENTS
+from vettai.sandbox.drill.strict_node import strict_node
 from vettai.sandbox.evm import EvmChain, RpcError
 
 GWEI, ETHER = 10**9, 10**18
@@ -17,12 +14,13 @@ GWEI, ETHER = 10**9, 10**18
 
 class User:
     def __init__(self, node, client):
-        self.node, self.rpc, self.key = node, client.rpc, EvmKey(secrets.token_bytes(32))
+        self.node, self.rpc, self.key = node, client.rpc, Account.create()
         node.chain.fund(self.key.address, ETHER)
 
     def send(self, nonce, cap=10 * GWEI, tip=GWEI, value=1):
-        transaction = Transaction(957, nonce, ContractCall(EvmChain.deployer, value), 21_000, Fees(cap, tip))
-        return self.rpc("eth_sendRawTransaction", "0x" + self.key.sign(transaction).raw.hex())
+        transfer = {"chainId": 957, "nonce": nonce, "to": EvmChain.deployer, "value": value, "gas": 21_000}
+        signed = self.key.sign_transaction(transfer | {"maxFeePerGas": cap, "maxPriorityFeePerGas": tip})
+        return self.rpc("eth_sendRawTransaction", signed.raw_transaction.to_0x_hex())
 
     def nonce(self, block="latest"):
         return int(self.rpc("eth_getTransactionCount", self.key.address, block), 16)
@@ -36,7 +34,7 @@ def node():
 
 @pytest.fixture
 def user(node):
-    node.pool.client, node.pool.base_fee = CLIENTS["geth"], GWEI
+    node.pool.client, node.pool.base_fee = EVM_CLIENTS["geth"], GWEI
     with closing(EvmChain(node.url, 957)) as client:
         yield User(node, client)
 
@@ -58,7 +56,7 @@ def test_the_balance_must_cover_all_that_is_pooled(user):
 
 
 def test_a_sender_has_only_so_many_places(user):
-    user.node.pool.client = CLIENTS["reth"]
+    user.node.pool.client = EVM_CLIENTS["reth"]
     for nonce in range(16):
         user.send(nonce)
     with pytest.raises(RpcError, match="txpool is full"):
@@ -69,7 +67,7 @@ def test_a_gap_waits_in_geth_and_is_refused_by_nitro(user):
     user.send(1)
     user.node.mine()
     assert (user.nonce(), user.nonce("pending")) == (0, 0)
-    user.node.pool.client = CLIENTS["nitro"]
+    user.node.pool.client = EVM_CLIENTS["nitro"]
     with pytest.raises(RpcError, match=r"nonce too high: address 0x\w+, tx: 5 state: 0"):
         user.send(5)
     user.send(0)

@@ -1,1 +1,1 @@
-"""`vettai drill`: tries hard to make the service pay twice, lose money or stall, and then asks the chains."""
+"""`vettai drill`: runs the service under kills and faults, then audits its database against the chains."""

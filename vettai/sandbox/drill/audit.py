@@ -1,29 +1,27 @@
-"""The auditor. It takes the service's word from its tables, and the truth from the chains.
+"""The auditor: compares the service's tables with the chains. Each function yields the violations that it finds.
 
-It uses nothing of the money path, so that no mistake there can be repeated here.
+It imports nothing of the money path, so that a mistake there is not repeated here.
 """
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from vettai.sandbox.drill.chain_reader import ChainReader, Transfer, normalized
 from vettai.sandbox.drill.sql import Sql
-from vettai.sandbox.drill.truth import Transfer, Truth, folded
-
-Found = Iterator[tuple[str, str]]
-"""Broken promises, each with a detail."""
+from vettai.sandbox.drill.violations import Violations
 
 _EXPIRIES_TO_FAIL = 3
 
 
-class Owed(NamedTuple):
+class PayoutRequest(NamedTuple):
     asset: str
     recipient: str
     amount: int
 
 
-def audit_payouts(sql: Sql, truth: Truth, outflows: Iterable[Transfer]) -> Found:
+def audit_payouts(sql: Sql, chains: ChainReader, outflows: Iterable[Transfer]) -> Violations:
     """Pair each paid payout with a transfer of its own. Whatever is left over on either side is a violation."""
     moved = Counter((t.network, t.token, t.recipient, t.amount, t.tx_hash, t.block) for t in outflows)
     unpaid, paid = {}, {}
@@ -32,52 +30,54 @@ def audit_payouts(sql: Sql, truth: Truth, outflows: Iterable[Transfer]) -> Found
         FROM payouts
     """
     for row in sql(query):
-        terms = (*truth.where(row["asset"]), folded(row["recipient"]), int(row["amount"]))
-        claim = (*terms, row["tx_hash"], row["block"])
+        terms = (*chains.locate(row["asset"]), normalized(row["recipient"]), int(row["amount"]))
+        expected = (*terms, row["tx_hash"], row["block"])
         if row["status"] != "paid":
             unpaid[terms] = f"{row['id']} is {row['status']}"
-        elif moved[claim]:
-            moved[claim] -= 1
+        elif moved[expected]:
+            moved[expected] -= 1
             paid[terms] = row["id"]
         else:
             unpaid[terms] = f"{row['id']} is paid in block {row['block']}"
             yield "paid_without_transfer", f"{row['id']}: block {row['block']} has no such transfer in {row['tx_hash']}"
     for transfer in moved.elements():
         terms, where = transfer[:4], f"{transfer[4]} in block {transfer[5]}"
-        if excuse := unpaid.pop(terms, None):
-            paid[terms] = excuse.partition(" ")[0]
-            yield "transfer_without_paid", f"{excuse}, but was paid by {where}"
+        if state := unpaid.pop(terms, None):
+            paid[terms] = state.partition(" ")[0]
+            yield "transfer_without_paid", f"{state}, but was paid by {where}"
         else:
             yield "paid_twice", f"{paid.get(terms, 'something that is not owed')} was paid by {where} too"
 
 
-def audit_acknowledged(sql: Sql, acknowledged: Mapping[str, Owed]) -> Found:
+def audit_acknowledged(sql: Sql, acknowledged: Mapping[str, PayoutRequest]) -> Violations:
     rows = sql("SELECT id, asset, recipient, amount FROM payouts")
-    stored = {row["id"]: Owed(row["asset"], row["recipient"], int(row["amount"])) for row in rows}
-    for payout_id, owed in acknowledged.items():
-        if stored.get(payout_id) != owed:
-            yield "lost", f"{payout_id} was acknowledged as {owed}, and is {stored.get(payout_id, 'gone')}"
+    stored = {row["id"]: PayoutRequest(row["asset"], row["recipient"], int(row["amount"])) for row in rows}
+    for payout_id, request in acknowledged.items():
+        if stored.get(payout_id) != request:
+            yield "lost", f"{payout_id} was acknowledged as {request}, and is {stored.get(payout_id, 'gone')}"
 
 
-def audit_failures(sql: Sql, awkward: Collection[str], cancelled: Collection[str]) -> Found:
-    """No outage and no crash may count against a payout."""
+def audit_failures(sql: Sql, refusing_recipients: Collection[str], cancelled: Collection[str]) -> Violations:
+    """A payout may fail only because its recipient refuses it or it expired, and be cancelled only on request."""
     query = """
         SELECT id, status, reason FROM payouts
         WHERE (status = 'failed' AND recipient <> ALL($1) AND dead_slots < $3)
             OR (status = 'cancelled' AND id <> ALL($2))
     """
-    for payout_id, status, reason in sql(query, list(awkward), list(cancelled), _EXPIRIES_TO_FAIL):
+    for payout_id, status, reason in sql(query, list(refusing_recipients), list(cancelled), _EXPIRIES_TO_FAIL):
         yield "failed_without_cause", f"{payout_id} is {status}: {reason}"
 
 
-def audit_written(sql: Sql, broadcast: Iterable[str]) -> Found:
+def audit_written(sql: Sql, broadcast: Iterable[str]) -> Violations:
+    """Every transaction that left the service must be stored as an attempt."""
     stored = {row[0] for row in sql("SELECT sha256(raw) FROM attempts")}
     for raw in broadcast:
         if hashlib.sha256(bytes.fromhex(raw.removeprefix("0x"))).digest() not in stored:
             yield "sent_unwritten", f"no attempt has the bytes that end in {raw[-16:]}"
 
 
-def audit_journal(sql: Sql) -> Found:
+def audit_journal(sql: Sql) -> Violations:
+    """Balances must equal their postings, and each paid payout must have one entry and one event."""
     sums = """
         SELECT account, asset, total, posted FROM balances FULL JOIN (
             SELECT account COLLATE "C", asset COLLATE "C", sum(change) AS posted
@@ -106,21 +106,21 @@ def audit_journal(sql: Sql) -> Found:
         yield "books", f"{payout_id} is {status}, with {entries} entries and {events} payout.paid events"
 
 
-def audit_holdings(sql: Sql, truth: Truth) -> Found:
-    """True only once the chains have stood still for long enough."""
-    wallets = truth.config["wallets"]
-    booked = {(f"wallet:{a['wallet']}", symbol): 0 for symbol, a in truth.config["assets"].items() if "wallet" in a}
+def audit_holdings(sql: Sql, chains: ChainReader) -> Violations:
+    """Each wallet's books must equal its balance on the chain. This holds only once the service has caught up."""
+    wallets = chains.config["wallets"]
+    booked = {(f"wallet:{a['wallet']}", symbol): 0 for symbol, a in chains.config["assets"].items() if "wallet" in a}
     for account, asset, total in sql("SELECT account, asset, total FROM balances WHERE account LIKE 'wallet:%'"):
         booked[account, asset] = -int(total)
     for (account, asset), amount in booked.items():
         _, name, *key = account.split(":")
         address = wallets[name]["address"] if key else wallets[name].get("account", wallets[name]["address"])
-        if (held := truth.balance(*truth.where(asset), address)) != amount:
+        if (held := chains.balance(*chains.locate(asset), address)) != amount:
             yield "books", f"{account} has {amount} {asset} in the books, and {held} on the chain"
 
 
-def audit_reserves(sql: Sql) -> Found:
-    """True at every moment, so the drill also asks while the faults are on."""
+def audit_reserves(sql: Sql) -> Violations:
+    """Each reserve must equal what is owed from it. This holds at all times, during faults too."""
     query = """
         SELECT account, asset, reserved, owed FROM balances FULL JOIN (
             SELECT debit COLLATE "C" AS account, asset COLLATE "C", sum(amount) AS owed FROM (
@@ -136,25 +136,23 @@ def audit_reserves(sql: Sql) -> Found:
         yield "reserves", f"{account} has {reserved} {asset} reserved for {owed or 0} that is owed"
 
 
-def audit_nonces(sql: Sql, truth: Truth) -> Found:
+def audit_nonces(sql: Sql, chains: ChainReader) -> Violations:
     query = "SELECT name, address, next_slot, (SELECT count(*) FROM slots WHERE wallet = name) FROM wallets"
     for name, address, next_slot, slots in sql(query):
-        chain = truth.evm.get(truth.config["wallets"][name]["network"])
-        used = int(chain.rpc("eth_getTransactionCount", address, "latest"), 16) if chain else slots
+        evm = chains.evm.get(chains.config["wallets"][name]["network"])
+        used = evm.nonce(address) if evm else slots
         if not used == slots == next_slot:
             yield "nonce_gap", f"{name} has {slots} slots, the next is {next_slot}, and the chain has {used}"
 
 
-def audit_finished(sql: Sql) -> Found:
+def audit_finished(sql: Sql) -> Violations:
+    """No payout or slot may be open, and no pause, review or alert may be waiting for a person."""
     query = """
         SELECT wallet, status, count(*), min(id), coalesce(min(reason), 'no reason given') FROM payouts
         WHERE status IN ('queued', 'sending') OR (status = 'held' AND budget IS NULL) GROUP BY 1, 2 ORDER BY 1, 2
     """
     for wallet, status, count, example, reason in sql(query):
-        yield (
-            "unfinished",
-            f"{count} payouts of {wallet} are {status}, such as {example} ({reason})",
-        )
+        yield "unfinished", f"{count} payouts of {wallet} are {status}, such as {example} ({reason})"
     for wallet, count in sql("SELECT wallet, count(*) FROM slots WHERE live GROUP BY 1 ORDER BY 1"):
         yield "unfinished", f"{count} slots of {wallet} are live"
     for name, paused in sql("SELECT name, paused FROM wallets WHERE paused IS NOT NULL ORDER BY 1"):

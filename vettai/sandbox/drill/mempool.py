@@ -5,14 +5,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from eth_account import Account
-from eth_hash.auto import keccak
+from eth_account.typed_transactions.typed_transaction import TypedTransaction
+from eth_utils.crypto import keccak
+from hexbytes import HexBytes
 
-from vettai.chains.evm.transaction import decode
-from vettai.sandbox.drill.clients import CLIENTS
+from vettai.sandbox.drill.evm_clients import EVM_CLIENTS
 from vettai.sandbox.jsonrpc import RpcFault
 
 
-class Pooled(NamedTuple):
+class SignedTransaction(NamedTuple):
     hash: str
     raw: str
     sender: str
@@ -21,40 +22,50 @@ class Pooled(NamedTuple):
     cap: int
     tip: int
     cost: int
+    """The most that it can take from the sender: its value, and all its gas at the fee cap."""
 
 
-class Sender(NamedTuple):
-    """An account at the head."""
+class AccountState(NamedTuple):
+    """An account's nonce and balance in the newest block."""
 
     nonce: int
     balance: int
 
 
 @lru_cache(maxsize=4096)
-def read_transaction(raw: str) -> Pooled:
-    data = bytes.fromhex(raw[2:])
-    _, nonce, call, gas, fees = decode(data)
-    sender = Account.recover_transaction(data)
-    return Pooled("0x" + keccak(data).hex(), raw, sender, nonce, gas, fees.cap, fees.tip, call.value + gas * fees.cap)
+def read_transaction(raw: str) -> SignedTransaction:
+    """Decode an EIP-1559 transaction from hex, and recover its sender."""
+    data = HexBytes(raw)
+    fields = TypedTransaction.from_bytes(data).as_dict()
+    return SignedTransaction(
+        hash="0x" + keccak(data).hex(),
+        raw=raw,
+        sender=Account.recover_transaction(data),
+        nonce=fields["nonce"],
+        gas=fields["gas"],
+        cap=fields["maxFeePerGas"],
+        tip=fields["maxPriorityFeePerGas"],
+        cost=fields["value"] + fields["gas"] * fields["maxFeePerGas"],
+    )
 
 
 class Mempool:
     def __init__(self) -> None:
-        self.client = CLIENTS["geth"]
+        self.client = EVM_CLIENTS["geth"]
         self.base_fee = 10**9
         self.tip_min = 0
-        self.waiting: defaultdict[str, dict[int, Pooled]] = defaultdict(dict)
+        self.waiting: defaultdict[str, dict[int, SignedTransaction]] = defaultdict(dict)
         """By sender, then by nonce."""
 
-    def admit(self, new: Pooled, sender: Sender) -> None:
+    def admit(self, new: SignedTransaction, sender: AccountState) -> None:
         """Pool a transaction, or raise `RpcFault` in the client's words."""
-        if words := self._objection(new, sender):
+        if words := self._refusal(new, sender):
             details = {"nonce": new.nonce, "next": sender.nonce, "balance": sender.balance, "cost": new.cost}
             raise RpcFault(self.client.code, words.format(sender=new.sender, **details))
-        self.place(new)
+        self.force(new)
 
-    def place(self, transaction: Pooled) -> None:
-        """Pool it whatever the rules say, as a block's producer that saw things in another order would."""
+    def force(self, transaction: SignedTransaction) -> None:
+        """Pool a transaction without checking the rules. A block producer may have seen them in another order."""
         self.waiting[transaction.sender][transaction.nonce] = transaction
 
     def pending_nonce(self, address: str, nonce: int) -> int:
@@ -62,8 +73,8 @@ class Mempool:
             nonce += 1
         return nonce
 
-    def minable(self, address: str, nonce: int) -> list[Pooled]:
-        """The sender's transactions from this nonce on, as far as they pay the going rate."""
+    def minable(self, address: str, nonce: int) -> list[SignedTransaction]:
+        """The sender's consecutive transactions from this nonce on, up to the first whose fees are too low."""
         run = []
         for each in map(self.waiting[address].__getitem__, range(nonce, self.pending_nonce(address, nonce))):
             if min(each.tip, each.cap - self.base_fee) < self.tip_min:
@@ -74,7 +85,7 @@ class Mempool:
     def drop_below(self, address: str, nonce: int) -> None:
         self.waiting[address] = {number: each for number, each in self.waiting[address].items() if number >= nonce}
 
-    def _objection(self, new: Pooled, sender: Sender) -> str | None:
+    def _refusal(self, new: SignedTransaction, sender: AccountState) -> str | None:
         client, pooled = self.client, self.waiting[new.sender]
         old = pooled.get(new.nonce)
         others = [each for each in pooled.values() if each is not old]

@@ -1,4 +1,4 @@
-"""A drill as a person sees it: progress while it runs, and tables at the end."""
+"""Prints a drill's progress while it runs, and its result at the end."""
 
 import shutil
 import tempfile
@@ -13,10 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from vettai.logs import configure_logs
-from vettai.sandbox.drill.findings import PROMISES
 from vettai.sandbox.drill.plan import Plan
 from vettai.sandbox.drill.result import Json
 from vettai.sandbox.drill.run import Progress, run_drill
+from vettai.sandbox.drill.violations import PROMISES
 
 _LINE_EVERY_SECONDS = 5
 

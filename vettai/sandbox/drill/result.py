@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from vettai.sandbox.drill.findings import PROMISES, Findings
 from vettai.sandbox.drill.launcher import Recovery
+from vettai.sandbox.drill.violations import PROMISES, ViolationLog
 
 Json = dict[str, Any]
 Span = tuple[float, float]
@@ -14,18 +14,18 @@ Span = tuple[float, float]
 _MEMORY_PARTS = 10
 
 
-def violations(findings: Findings) -> Json:
+def violations(log: ViolationLog) -> Json:
     return {
-        promise: {"count": findings.counts[promise], "examples": findings.examples[promise]}
+        promise: {"count": log.counts[promise], "examples": log.examples[promise]}
         for promise in PROMISES
-        if findings.counts[promise]
+        if log.counts[promise]
     }
 
 
 def timings(recoveries: Sequence[Recovery], disturbances: Sequence[Span]) -> Json:
-    """Seconds, for all recoveries and for those that no fault got in the way of."""
+    """Percentiles in seconds, of all recoveries and of those that overlapped no disturbance."""
     calm = [r for r in recoveries if not any(began < r.ended and r.began < ended for began, ended in disturbances)]
-    return {"all": _spread(recoveries), "calm": _spread(calm)}
+    return {"all": _percentiles(recoveries), "calm": _percentiles(calm)}
 
 
 def memory(megabytes: Sequence[float]) -> list[float]:
@@ -34,7 +34,7 @@ def memory(megabytes: Sequence[float]) -> list[float]:
     return [round(statistics.median(megabytes[start:end]), 1) for start, end in pairwise(cuts)]
 
 
-def _spread(recoveries: Sequence[Recovery]) -> Json | None:
+def _percentiles(recoveries: Sequence[Recovery]) -> Json | None:
     ordered = sorted(recoveries, key=lambda each: each.ended - each.began)
     seconds = [round(each.ended - each.began, 2) for each in ordered]
     if not (count := len(seconds)):

@@ -1,11 +1,11 @@
-"""One drill from start to end: inflict, heal, wait, and audit."""
+"""One drill from start to end: inject faults, heal, and audit."""
 
 import random
 import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
@@ -14,208 +14,226 @@ from pathlib import Path
 import orjson
 
 from vettai.sandbox.drill import audit, result
-from vettai.sandbox.drill.arena import CONFIRMATIONS, Arena
-from vettai.sandbox.drill.audit import Found
-from vettai.sandbox.drill.backend import Backend, GaveUp
-from vettai.sandbox.drill.faults import LANES, Spell, rotate_clients, run_lane
-from vettai.sandbox.drill.findings import Findings
-from vettai.sandbox.drill.observer import Observer
-from vettai.sandbox.drill.plan import Pace, Plan
+from vettai.sandbox.drill.chain_reader import ChainReader
+from vettai.sandbox.drill.environment import CONFIRMATIONS, Environment
+from vettai.sandbox.drill.faults import FAULT_GROUPS, FaultPeriod, inject_group, rotate_clients
+from vettai.sandbox.drill.kills import Killer
+from vettai.sandbox.drill.monitor import Monitor
+from vettai.sandbox.drill.pacer import Pacer
+from vettai.sandbox.drill.plan import Plan
+from vettai.sandbox.drill.retrying_client import NotAcknowledged, RetryingClient
 from vettai.sandbox.drill.sql import Sql
-from vettai.sandbox.drill.truth import Truth
-from vettai.sandbox.drill.work.base import Work
-from vettai.sandbox.drill.work.claims import Claims
-from vettai.sandbox.drill.work.deposits import Deposits
-from vettai.sandbox.drill.work.games import Games
-from vettai.sandbox.drill.work.gas import Gas
-from vettai.sandbox.drill.work.orders import Orders
-from vettai.sandbox.drill.work.payouts import Payouts
-from vettai.sandbox.drill.work.withdrawals import Withdrawals
+from vettai.sandbox.drill.violations import ViolationLog, Violations
+from vettai.sandbox.drill.workloads.base import Workload
+from vettai.sandbox.drill.workloads.claims import Claims
+from vettai.sandbox.drill.workloads.deposits import Deposits
+from vettai.sandbox.drill.workloads.games import Games
+from vettai.sandbox.drill.workloads.gas import Gas
+from vettai.sandbox.drill.workloads.orders import Orders
+from vettai.sandbox.drill.workloads.payouts import Payouts
+from vettai.sandbox.drill.workloads.withdrawals import Withdrawals
 from vettai.sandbox.nimiq.transaction import decode
 from vettai.sandbox.service import wait_until
 from vettai.sandbox.stage import open_stage
 
 Progress = Callable[[str], None]
 
-_WORK = (Payouts, Deposits, Claims, Orders, Games, Withdrawals, Gas)
+_WORKLOADS = (Payouts, Deposits, Claims, Orders, Games, Withdrawals, Gas)
 _STATES_KEPT = 256
+# How long the healed service may go without getting any further.
+_STALL_SECONDS_MAX = 45
 
 
-def run_drill(plan: Plan, directory: Path, progress: Progress = lambda _: None) -> result.Json:
-    """The service's logs and database are left in `directory`."""
+def run_drill(plan: Plan, directory: Path, progress: Progress) -> result.Json:
+    """Run a whole drill and return its result. The service's logs and database are left in `directory`."""
     started = time.monotonic()
-    with ExitStack() as stack:
-        # Every message of the service passes through threads of this process.
-        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
-        sys.setswitchinterval(0.001)
-        progress("Starting PostgreSQL, the chains and three service processes")
-        stage = stack.enter_context(open_stage(directory, 0, anvil_args=[f"--prune-history={_STATES_KEPT}"]))
-        drill = _Drill(Arena(plan, stage, stack), stack, progress)
-        drill.inflict()
-        drill.heal()
+    progress("Starting PostgreSQL, the chains and three service processes")
+    with open_drill(plan, directory, _WORKLOADS) as drill:
+        drill.start()
+        drill.inject(progress)
+        drill.heal(progress)
         progress("Auditing")
         drill.audit()
         return {"seed": plan.seed, "seconds": round(time.monotonic() - started, 1)} | drill.figures()
 
 
-class _Drill:
-    def __init__(self, arena: Arena, stack: ExitStack, progress: Progress) -> None:
-        self._arena = arena
-        self._plan = plan = arena.plan
-        self._progress = progress
-        self._findings = Findings()
-        self._spells: list[Spell] = []
-        self._truth = Truth(arena.stage)
-        self._work: list[Work] = [kind(arena) for kind in _WORK if plan.features is None or kind.name in plan.features]
-        self._sql = stack.enter_context(closing(Sql(arena.stage.cluster.url())))
+@contextmanager
+def open_drill(plan: Plan, directory: Path, workloads: Sequence[type[Workload]] = ()) -> Iterator["Drill"]:
+    """Set up the database and the chains. Leaving the block stops them, and the service."""
+    with ExitStack() as stack:
+        # Every message of the service passes through threads of this process.
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(0.001)
+        stage = stack.enter_context(open_stage(directory, 0, anvil_args=[f"--prune-history={_STATES_KEPT}"]))
+        yield Drill(Environment(plan, stage, stack), workloads, stack)
+
+
+class Drill:
+    """Call `start`, `inject`, `heal` and `audit` in that order. A test may replace `inject` with a script."""
+
+    def __init__(self, env: Environment, workloads: Sequence[type[Workload]], stack: ExitStack) -> None:
+        self.env = env
+        self.violations = ViolationLog()
+        self.sql = stack.enter_context(closing(Sql(env.stage.cluster.url())))
         # The machine itself never crashes here, so this loses nothing. It spares each recovery a sync of every file.
-        self._sql("ALTER SYSTEM SET fsync = off")
-        self._sql("SELECT pg_reload_conf()")
-        self._observer = Observer(arena, self._findings)
+        self.sql("ALTER SYSTEM SET fsync = off")
+        self.sql("SELECT pg_reload_conf()")
+        self._periods: list[FaultPeriod] = []
+        self._chains = ChainReader(env.stage)
+        self._workloads = [workload(env) for workload in workloads]
+        self._killer = Killer(env)
+        self._monitor = Monitor(env, self._killer, self.violations)
         self._healing_seconds = 0.0
-        arena.start_services(stack)
+        self._stack = stack
+
+    def start(self) -> None:
+        """Start the service, and return once every wallet has opened its books."""
+        env = self.env
+        env.start_instances(self._stack)
         wait_until(self._is_ready, "the service to be ready")
-        backend = Backend([seat.port for seat in arena.seats], arena.api_key, self._findings, arena.over)
-        self._backend = stack.enter_context(closing(backend))
-        for work in self._work:
-            work.prepare(backend)
-        stack.enter_context(_alongside(self._observer.run))
+        api = RetryingClient([instance.port for instance in env.instances], env.api_key, self.violations, env.stop)
+        self.api = self._stack.enter_context(closing(api))
+        for workload in self._workloads:
+            workload.prepare(api)
 
-    def inflict(self) -> None:
-        arena, plan, killer, backend = self._arena, self._plan, self._arena.killer, self._backend
-        pace = Pace(plan, arena.over)
-        lanes = [partial(run_lane, arena, lane, self._spells) for lane in LANES]
-        with _alongside(partial(rotate_clients, arena), *lanes), closing(pace):
-            for work in self._work:
-                pace.add(work.name, work.steps, partial(_step, work, backend), threads=16)
-            pace.add("kills", plan.kills, killer.kill_actor, threads=24)
-            pace.add("process kills", plan.process_kills, killer.kill_process, threads=2)
-            pace.add("freezes", plan.freezes, killer.freeze_process, threads=1)
-            while not pace.finished() and not self._observer.hopeless.wait(0.25):
-                self._report_progress()
+    def inject(self, progress: Progress) -> None:
+        """Run the workloads under the plan's kills and random faults. Every fault has ended when this returns."""
+        env, plan, killer = self.env, self.env.plan, self._killer
+        pacer = Pacer(plan, env.stop)
+        groups = [partial(inject_group, env, group, self._periods) for group in FAULT_GROUPS]
+        with _in_threads(self._monitor.run, partial(rotate_clients, env), *groups), closing(pacer):
+            for workload in self._workloads:
+                pacer.add(workload.name, workload.steps, partial(_step, workload, self.api), threads=16)
+            pacer.add("kills", plan.kills, killer.kill_actor, threads=24)
+            pacer.add("process kills", plan.process_kills, killer.kill_process, threads=2)
+            pacer.add("freezes", plan.freezes, killer.freeze_process, threads=1)
+            while not pacer.finished() and not self._monitor.wallet_paused.wait(0.25):
+                progress(self._progress_line())
 
-    def heal(self) -> None:
+    def heal(self, progress: Progress = lambda _: None) -> None:
+        """Wait until the service has finished its work, has stopped getting further, or has paused a wallet."""
         started = time.monotonic()
-        for work in self._work:
-            work.heal()
-        self._arena.killer.wait_for_thaws()
-        self._wait_for_rest()
+        with _in_threads(self._monitor.run):
+            for workload in self._workloads:
+                workload.heal()
+            self._killer.wait_for_thaws()
+            self._wait_until_finished(progress)
         self._healing_seconds = time.monotonic() - started
-        self._replay_everything()
 
     def audit(self) -> None:
-        sql, truth, found = self._sql, self._truth, self._findings.extend
-        found(self._open_questions())
-        outflows = list(truth.outflows())
-        for work in self._work:
-            outflows = work.without_fees(sql, outflows)
-            found(work.audit(sql, truth))
-        cancelled = [payout_id for work in self._work for payout_id in work.cancelled]
-        found(audit.audit_payouts(sql, truth, outflows))
-        found(audit.audit_failures(sql, self._arena.awkward.values(), cancelled))
-        found(audit.audit_written(sql, (raw for link in self._arena.links.values() for raw in link.broadcast.copy())))
+        """Offer the chains every transaction that was ever broadcast, then add what is wrong to `violations`."""
+        self._rebroadcast_everything()
+        sql, chains, found = self.sql, self._chains, self.violations.extend
+        found(self._unfinished())
+        outflows = list(chains.outflows())
+        for workload in self._workloads:
+            outflows = workload.without_fees(sql, outflows)
+            found(workload.audit(sql, chains))
+        cancelled = [payout_id for workload in self._workloads for payout_id in workload.cancelled]
+        found(audit.audit_payouts(sql, chains, outflows))
+        found(audit.audit_failures(sql, self.env.refusing_recipients.values(), cancelled))
+        found(audit.audit_written(sql, (raw for rpc in self.env.rpcs.values() for raw in rpc.broadcast.copy())))
         found(audit.audit_journal(sql))
         found(audit.audit_reserves(sql))
-        found(audit.audit_nonces(sql, truth))
+        found(audit.audit_nonces(sql, chains))
         found(self._crashes())
 
     def figures(self) -> result.Json:
-        killer, spells = self._arena.killer, self._spells
-        recoveries = [recovery for seat in killer.seats for recovery in seat.recoveries]
+        killer, periods = self._killer, self._periods
+        recoveries = [recovery for instance in self.env.instances for recovery in instance.recoveries]
         return {
-            "passed": not self._findings.counts,
-            "violations": result.violations(self._findings),
-            "acknowledged": dict(sum((work.acknowledged for work in self._work), Counter())),
-            "payouts": dict(map(tuple, self._sql("SELECT status, count(*) FROM payouts GROUP BY 1 ORDER BY 2 DESC"))),
-            "retries": self._backend.retries,
-            "kills": {kind: killer.counts[kind] for kind in ("cancelled", "crashed", "sigkilled", "frozen")},
-            "killsMidSend": dict(killer.moments),
-            "faults": dict(Counter(spell.fault for spell in spells).most_common()),
-            "actorRecoverySeconds": result.timings(recoveries, [(s.began, s.ended) for s in spells] + killer.frozen),
+            "passed": not self.violations.counts,
+            "violations": result.violations(self.violations),
+            "acknowledged": dict(sum((workload.acknowledged for workload in self._workloads), Counter())),
+            "payouts": dict(map(tuple, self.sql("SELECT status, count(*) FROM payouts GROUP BY 1 ORDER BY 2 DESC"))),
+            "retries": self.api.retries,
+            "kills": {kind: killer.by_kind[kind] for kind in ("cancelled", "crashed", "sigkilled", "frozen")},
+            "killsMidSend": dict(killer.by_point),
+            "faults": dict(Counter(period.fault for period in periods).most_common()),
+            "actorRecoverySeconds": result.timings(recoveries, [(p.began, p.ended) for p in periods] + killer.freezes),
             "takeoverSeconds": result.timings(
-                self._observer.takeovers, [(s.began, s.ended) for s in spells if s.lane == "database"]
+                self._monitor.takeovers, [(p.began, p.ended) for p in periods if p.group == "database"]
             ),
             "healingSeconds": round(self._healing_seconds, 1),
-            "residentMegabytes": result.memory(self._observer.megabytes),
+            "residentMegabytes": result.memory(self._monitor.megabytes),
         }
 
     def _is_ready(self) -> bool:
-        if not all(seat.started for seat in self._arena.seats):
+        if not all(instance.process_info for instance in self.env.instances):
             return False
-        return len(self._sql("SELECT FROM cursors")) == len(self._arena.stage.config["wallets"])
+        return len(self.sql("SELECT FROM cursors")) == len(self.env.stage.config["wallets"])
 
-    def _report_progress(self) -> None:
-        plan, counts = self._plan, self._arena.killer.counts
-        payouts = sum(work.acknowledged["payouts"] for work in self._work)
-        self._progress(
-            f"{payouts}/{plan.payouts} payouts, {counts['cancelled'] + counts['crashed']}/{plan.kills} actor kills, "
-            f"{counts['sigkilled']}/{plan.process_kills} process kills, {len(self._spells)} faults"
+    def _progress_line(self) -> str:
+        plan, kills = self.env.plan, self._killer.by_kind
+        payouts = sum(workload.acknowledged["payouts"] for workload in self._workloads)
+        return (
+            f"{payouts}/{plan.payouts} payouts, {kills['cancelled'] + kills['crashed']}/{plan.kills} actor kills, "
+            f"{kills['sigkilled']}/{plan.process_kills} process kills, {len(self._periods)} faults"
         )
 
-    def _open_questions(self) -> Found:
-        """What time alone should put right."""
-        yield from audit.audit_finished(self._sql)
-        for work in self._work:
-            yield from work.unfinished(self._sql)
-        yield from audit.audit_holdings(self._sql, self._truth)
+    def _unfinished(self) -> Violations:
+        """The violations that a healthy service clears by itself, given time."""
+        yield from audit.audit_finished(self.sql)
+        for workload in self._workloads:
+            yield from workload.unfinished(self.sql)
+        yield from audit.audit_holdings(self.sql, self._chains)
 
-    def _wait_for_rest(self) -> None:
-        """Wait for as long as something changes, and then a while longer."""
+    def _wait_until_finished(self, progress: Progress) -> None:
         seen: set[tuple[str, str]] = set()
-        deadline = time.monotonic() + self._plan.patience_seconds
-        while (questions := list(self._open_questions())) and time.monotonic() < deadline:
-            self._progress(f"Healed. Waiting: {questions[0][1]}")
-            if not seen.issuperset(questions):
-                deadline = time.monotonic() + self._plan.patience_seconds
-            seen.update(questions)
-            if self._observer.hopeless.wait(0.25):
+        deadline = time.monotonic() + _STALL_SECONDS_MAX
+        while (unfinished := list(self._unfinished())) and time.monotonic() < deadline:
+            progress(f"Healed. Waiting: {unfinished[0][1]}")
+            if not seen.issuperset(unfinished):
+                deadline = time.monotonic() + _STALL_SECONDS_MAX
+            seen.update(unfinished)
+            if self._monitor.wallet_paused.wait(0.25):
                 return
 
-    def _replay_everything(self) -> None:
-        """Bytes that once left the service may turn up at any time, so offer them all to the chains again."""
-        nimiq = self._arena.stage.nimiq
+    def _rebroadcast_everything(self) -> None:
+        """Anyone may have kept a transaction that once left the service, so mine each one that is still valid."""
+        nimiq = self.env.stage.nimiq
         with nimiq.lock:
-            wallets = self._arena.stage.config["wallets"].values()
+            wallets = self.env.stage.config["wallets"].values()
             addresses = (wallet["address"] for wallet in wallets if wallet["network"] == "nimiq")
             mined = {each.transaction.proof.hex() for a in addresses for each in nimiq.ledger.history(a)}
-            for raw in self._arena.links["nimiq"].broadcast.copy():
+            for raw in self.env.rpcs["nimiq"].broadcast.copy():
                 # The proof comes last, and decoding checks a signature, which is slow.
                 if raw[-196:] not in mined:
                     nimiq.gossip(decode(bytes.fromhex(raw)))
             nimiq.finalize()
-        for node in self._arena.nodes.values():
+        for node in self.env.nodes.values():
             with node.lock:
                 for each in node.unmined.values():
-                    node.pool.place(each)
+                    node.pool.force(each)
                 for _ in range(CONFIRMATIONS):
                     node.mine()
 
-    def _crashes(self) -> Found:
-        for seat in self._arena.seats:
-            for status in seat.exits:
-                yield "crashed", f"a process exited with status {status}; see {seat.log.name}"
-            for line in seat.log.read_text(errors="replace").splitlines():
+    def _crashes(self) -> Violations:
+        for instance in self.env.instances:
+            for status in instance.exits:
+                yield "crashed", f"a process exited with status {status}; see {instance.log.name}"
+            for line in instance.log.read_text(errors="replace").splitlines():
                 with suppress(orjson.JSONDecodeError):
                     entry = orjson.loads(line)
                     cause = entry.get("exception", "").strip().rpartition("\n")[2]
                     if cause and not cause.endswith("supervisor.Killed"):
-                        yield "crashed", f"{entry.get('actor')}: {entry['event']}: {cause}; see {seat.log.name}"
+                        yield "crashed", f"{entry.get('actor')}: {entry['event']}: {cause}; see {instance.log.name}"
 
 
-def _step(work: Work, backend: Backend, number: int, dice: random.Random) -> None:
-    with suppress(GaveUp):
-        work.step(backend, number, dice)
+def _step(workload: Workload, api: RetryingClient, number: int, rng: random.Random) -> None:
+    with suppress(NotAcknowledged):
+        workload.step(api, number, rng)
 
 
 @contextmanager
-def _alongside(*tasks: Callable[[threading.Event], None]) -> Iterator[None]:
-    """Run tasks in threads. The end of the block sets their event, waits for them, and raises what they did."""
-    over = threading.Event()
+def _in_threads(*tasks: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run tasks in threads. Leaving the block sets their event, waits for them, and raises whatever they raised."""
+    stop = threading.Event()
     with ThreadPoolExecutor(len(tasks)) as pool:
-        running = [pool.submit(task, over) for task in tasks]
+        running = [pool.submit(task, stop) for task in tasks]
         try:
             yield
         finally:
-            over.set()
+            stop.set()
     for task in running:
         task.result()

@@ -1,4 +1,4 @@
-"""The drill's own line to the database, past every proxy and all of the service's code."""
+"""The drill's own database connection. It uses no proxy and none of the service's code."""
 
 import asyncio
 from contextlib import suppress

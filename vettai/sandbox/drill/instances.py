@@ -1,4 +1,4 @@
-"""A place for one service process. Whenever that dies, another takes the seat, as under systemd."""
+"""One instance of the service. Whenever its process dies, a new one is started, as under systemd."""
 
 import itertools
 import multiprocessing
@@ -14,22 +14,22 @@ from pathlib import Path
 from typing import Any, Self
 
 from vettai.sandbox.drill import launcher
-from vettai.sandbox.drill.launcher import Done, Order, Recovery, Started
+from vettai.sandbox.drill.launcher import KillReply, KillRequest, ProcessInfo, Recovery
 from vettai.sandbox.processes import free_port
 
-_ANSWER_SECONDS = 2
+_REPLY_SECONDS_MAX = 60
 
 # Forked from a process that has done the imports, so that hundreds of restarts cost little.
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload([launcher.__name__])
 
 
-class Seat:
+class Instance:
     def __init__(self, directory: Path, name: str, plant: str | None) -> None:
         self.port = free_port()
         self.config = directory / f"{name}.toml"
         self.log = directory / f"{name}.log"
-        self.started: Started | None = None
+        self.process_info: ProcessInfo | None = None
         """None while the process is starting, frozen or dead."""
         self.recoveries: list[Recovery] = []
         self.exits: list[int | None] = []
@@ -37,63 +37,69 @@ class Seat:
         self._plant = plant
         self._process: BaseProcess
         self._pipe: Connection[Any, Any]
-        self._answers: dict[int, queue.SimpleQueue[bool]] = {}
+        self._replies: dict[int, queue.SimpleQueue[bool]] = {}
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        self._keeper = threading.Thread(target=self._keep, daemon=True)
+        self._restarter = threading.Thread(target=self._restart_on_exit, daemon=True)
 
     def __enter__(self) -> Self:
         self._spawn()
-        self._keeper.start()
+        self._restarter.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._closed.set()
             self._process.kill()
-        self._keeper.join()
+        self._restarter.join()
 
     def kill_actor(self, actor: str, *, crash: bool) -> bool:
-        """Whether the process confirmed it."""
+        """Ask the process to kill an actor. Returns False if it declined, or died or was frozen before replying."""
         number = next(self._numbers)
-        answer = self._answers[number] = queue.SimpleQueue()
+        reply = self._replies[number] = queue.SimpleQueue()
         try:
             with self._lock:
-                if not self.started:
+                if not self.process_info:
                     return False
-                self._pipe.send(Order(number, actor, crash))
-            return answer.get(timeout=_ANSWER_SECONDS)
+                self._pipe.send(KillRequest(number, actor, crash))
+            return reply.get(timeout=_REPLY_SECONDS_MAX)
         except (OSError, queue.Empty):
             return False
         finally:
-            del self._answers[number]
+            del self._replies[number]
 
-    def kill(self) -> Started | None:
-        """SIGKILL the process, if it is up, and say which it was."""
+    def kill(self) -> ProcessInfo | None:
+        """SIGKILL the process and return what it was, or None if it was not running."""
         with self._lock:
-            was, self.started = self.started, None
+            was, self.process_info = self.process_info, None
             if was:
                 self._process.kill()
             return was
 
-    def freeze(self) -> Started | None:
+    def freeze(self) -> ProcessInfo | None:
+        """SIGSTOP the process and return what `thaw` needs, or None if it was not running."""
         with self._lock:
-            was, self.started = self.started, None
+            was, self.process_info = self.process_info, None
             if was:
                 self._signal(signal.SIGSTOP)
+                self._abandon_requests()
             return was
 
-    def thaw(self, was: Started) -> None:
+    def thaw(self, was: ProcessInfo) -> None:
         with self._lock:
             self._signal(signal.SIGCONT)
-            self.started = was
+            self.process_info = was
 
     def resident_megabytes(self) -> float | None:
         command = ["ps", "-o", "rss=", "-p", str(self._process.pid)]
         with suppress(OSError, ValueError):
             return int(subprocess.run(command, capture_output=True).stdout) / 1024
         return None
+
+    def _abandon_requests(self) -> None:
+        for reply in list(self._replies.values()):
+            reply.put(False)
 
     def _signal(self, number: signal.Signals) -> None:
         if self._process.pid and self._process.is_alive():
@@ -105,16 +111,15 @@ class Seat:
             self._process = _CONTEXT.Process(target=launcher.launch, args=(self.config, self.log, self._plant, theirs))
             self._process.start()
 
-    def _keep(self) -> None:
+    def _restart_on_exit(self) -> None:
         while True:
             with suppress(EOFError, OSError):
                 while True:
-                    self._hear(self._pipe.recv())
+                    self._receive(self._pipe.recv())
             self._process.join()
-            for answer in list(self._answers.values()):
-                answer.put(False)
             with self._lock:
-                self.started = None
+                self.process_info = None
+                self._abandon_requests()
                 self._pipe.close()
                 if self._process.exitcode != -signal.SIGKILL:
                     self.exits.append(self._process.exitcode)
@@ -122,10 +127,10 @@ class Seat:
                     return
                 self._spawn()
 
-    def _hear(self, message: Started | Done | Recovery) -> None:
-        if isinstance(message, Started):
-            self.started = message
+    def _receive(self, message: ProcessInfo | KillReply | Recovery) -> None:
+        if isinstance(message, ProcessInfo):
+            self.process_info = message
         elif isinstance(message, Recovery):
             self.recoveries.append(message)
-        elif answer := self._answers.get(message.number):
-            answer.put(message.killed)
+        elif reply := self._replies.get(message.number):
+            reply.put(message.killed)

@@ -1,8 +1,11 @@
-"""The promises that a drill checks, and what it found against each."""
+"""The promises that a drill checks, and the violations that it found of each."""
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+Violations = Iterator[tuple[str, str]]
+"""Each is a key of `PROMISES`, and a sentence that says what broke it."""
 
 PROMISES = {
     "paid_twice": "Nothing is paid twice, or without being owed",
@@ -23,7 +26,9 @@ PROMISES = {
 _EXAMPLES_MAX = 5
 
 
-class Findings:
+class ViolationLog:
+    """Counts violations by promise, and keeps a few examples of each. Any thread may add to it."""
+
     def __init__(self) -> None:
         self.counts = Counter[str]()
         self.examples: defaultdict[str, list[str]] = defaultdict(list)

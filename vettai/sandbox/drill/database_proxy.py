@@ -1,4 +1,4 @@
-"""A proxy on PostgreSQL's socket, which can cut connections and come between a commit and its reply."""
+"""A proxy on PostgreSQL's socket, which can cut connections, and hold or lose a commit or its reply."""
 
 import selectors
 import socket
@@ -27,7 +27,7 @@ class Commit:
     reply: bytes = b""
 
     def forward(self) -> None:
-        """Have the server commit. The client hears of it only afterwards."""
+        """Send the COMMIT and wait for the server's reply. The client gets it once the interceptor has returned."""
         self._server.sendall(self._query)
         while self.reply[-6:-1] != _READY_FOR_QUERY:
             self.reply += _receive(self._server)
@@ -38,7 +38,8 @@ class Commit:
 
 class DatabaseProxy:
     def __init__(self, cluster: Cluster, directory: Path, intercept: Callable[[Commit], None]) -> None:
-        self.front = replace(cluster, sockets=directory)
+        self.address = replace(cluster, sockets=directory)
+        """The cluster as clients reach it through this proxy."""
         self._cluster = cluster
         self._intercept = intercept
         self._clients: set[socket.socket] = set()
@@ -90,11 +91,11 @@ def _receive(side: socket.socket) -> bytes:
 
 @contextmanager
 def database_proxy(cluster: Cluster, intercept: Callable[[Commit], None]) -> Iterator[DatabaseProxy]:
-    """`intercept` runs for each commit, in the thread of its connection. Clients use `front.url()`."""
+    """`intercept` runs for each commit, in the thread of its connection. Clients use `address.url()`."""
     # Not under TMPDIR: a socket's whole path must fit in about 100 bytes.
     with tempfile.TemporaryDirectory(prefix="vettai-proxy-", dir="/tmp") as directory:
         proxy, stop = DatabaseProxy(cluster, Path(directory), intercept), threading.Event()
-        with socket.create_server(str(proxy.front.socket), family=socket.AF_UNIX) as listener:
+        with socket.create_server(str(proxy.address.socket), family=socket.AF_UNIX) as listener:
             listener.settimeout(0.1)
             thread = threading.Thread(target=proxy.accept, args=(listener, stop), daemon=True)
             thread.start()

@@ -3,44 +3,44 @@
 import random
 from collections import Counter
 
-from vettai.sandbox.drill.arena import Arena
-from vettai.sandbox.drill.audit import Found
-from vettai.sandbox.drill.backend import Backend, Json
+from vettai.sandbox.drill.chain_reader import ChainReader
+from vettai.sandbox.drill.environment import Environment
+from vettai.sandbox.drill.retrying_client import Json, RetryingClient
 from vettai.sandbox.drill.sql import Sql
-from vettai.sandbox.drill.truth import Truth
-from vettai.sandbox.drill.work.base import Work
+from vettai.sandbox.drill.violations import Violations
+from vettai.sandbox.drill.workloads.base import Workload
 
 _PLAYERS = [f"player{number}" for number in range(10)]
 _POOL_MIN = 100
 
 
-class Games(Work):
+class Games(Workload):
     name = "games"
     every_seconds = 2
 
-    def __init__(self, arena: Arena) -> None:
-        super().__init__(arena)
+    def __init__(self, env: Environment) -> None:
+        super().__init__(env)
         self._scores: dict[str, tuple[str, str, int]] = {}
         """The game, the player and the score, by id."""
 
-    def step(self, backend: Backend, number: int, dice: random.Random) -> None:
+    def step(self, api: RetryingClient, number: int, rng: random.Random) -> None:
         room, game = f"room{number}", None
-        kind: Json = dice.choice([{"settlement": "live"}, {"settlement": "sealed", "weights": [1]}])
+        kind: Json = rng.choice([{"settlement": "live"}, {"settlement": "sealed", "weights": [1]}])
         terms = {"scoring": "external", "asset": "DIAMOND", "seedPool": str(_POOL_MIN + number)}
-        backend.post("/v1/rooms", {"id": room, "durationSeconds": dice.uniform(0.3, 3)} | terms | kind)
-        for player, score in zip(dice.sample(_PLAYERS, 3), dice.sample(range(1, 1000), 3), strict=True):
-            game = backend.post(f"/v1/rooms/{room}/join", {"user": player})["id"]
-            if backend.attempt(f"/v1/games/{game}/scores", {"id": f"{room}.{player}", "user": player, "score": score}):
+        api.post("/v1/rooms", {"id": room, "durationSeconds": rng.uniform(0.3, 3)} | terms | kind)
+        for player, score in zip(rng.sample(_PLAYERS, 3), rng.sample(range(1, 1000), 3), strict=True):
+            game = api.post(f"/v1/rooms/{room}/join", {"user": player})["id"]
+            if api.try_post(f"/v1/games/{game}/scores", {"id": f"{room}.{player}", "user": player, "score": score}):
                 self._scores[f"{room}.{player}"] = (game, player, score)
-        if dice.random() < 0.5:
-            backend.post(f"/v1/games/{game}/close")
+        if rng.random() < 0.5:
+            api.post(f"/v1/games/{game}/close")
         self.acknowledged["games"] += 1
 
-    def unfinished(self, sql: Sql) -> Found:
+    def unfinished(self, sql: Sql) -> Violations:
         for row in sql("SELECT id, status FROM games WHERE closed_at IS NULL ORDER BY seq"):
             yield "unfinished", f"the game {row['id']} is {row['status']}"
 
-    def audit(self, sql: Sql, truth: Truth) -> Found:
+    def audit(self, sql: Sql, chains: ChainReader) -> Violations:
         plays = {name: tuple(play) for name, *play in sql("SELECT id, game, user_id, score FROM game_plays")}
         for name, play in self._scores.items():
             if plays.get(name) != play:

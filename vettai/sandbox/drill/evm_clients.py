@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Client(NamedTuple):
+class EvmClient(NamedTuple):
     """The defaults are geth's. A text may name `nonce`, `next`, `balance`, `cost` and `sender`."""
 
     known: str = "already known"
@@ -20,15 +20,15 @@ class Client(NamedTuple):
     code: int = -32000
 
 
-CLIENTS = {
-    "geth": Client(),
-    "reth": Client(
+EVM_CLIENTS = {
+    "geth": EvmClient(),
+    "reth": EvmClient(
         funds="insufficient funds for gas * price + value: have {balance} want {cost}",
         full="txpool is full",
         pooled_per_sender_max=16,
         code=-32003,
     ),
-    "erigon": Client(
+    "erigon": EvmClient(
         known="ALREADY_EXISTS: existing txn with same hash",
         nonce_low="INVALID: nonce too low",
         underpriced="FEE_TOO_LOW: fee too low",
@@ -37,8 +37,8 @@ CLIENTS = {
         full="INTERNAL_ERROR: spammer",
         pooled_per_sender_max=16,
     ),
-    "nethermind": Client(nonce_low="nonce too low", full="nonce too far in future", nonce_gap="nonce too high"),
-    "old nethermind": Client(
+    "nethermind": EvmClient(nonce_low="nonce too low", full="nonce too far in future", nonce_gap="nonce too high"),
+    "old nethermind": EvmClient(
         known="AlreadyKnown",
         nonce_low="OldNonce, Current nonce: {next}, nonce of rejected tx: {nonce}",
         underpriced="FeeTooLowToCompete",
@@ -49,7 +49,7 @@ CLIENTS = {
         nonce_gap="NonceGap",
         code=-32010,
     ),
-    "besu": Client(
+    "besu": EvmClient(
         known="Known transaction",
         nonce_low="Nonce too low",
         underpriced="Gas price below configured minimum gas price",
@@ -58,7 +58,7 @@ CLIENTS = {
         full="Transaction nonce is too distant from current sender nonce",
         below_base_fee="Gas price below current base fee",
     ),
-    "nitro": Client(
+    "nitro": EvmClient(
         nonce_low="nonce too low: address {sender}, tx: {nonce} state: {next}",
         underpriced="gas price too low",
         funds="insufficient funds for gas * price + value: address {sender} have {balance} want {cost}",

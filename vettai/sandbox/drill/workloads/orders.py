@@ -3,40 +3,40 @@
 import random
 from contextlib import suppress
 
-from vettai.sandbox.drill.arena import Arena
-from vettai.sandbox.drill.audit import Found
-from vettai.sandbox.drill.backend import Backend
+from vettai.sandbox.drill.chain_reader import ChainReader
+from vettai.sandbox.drill.environment import Environment
+from vettai.sandbox.drill.retrying_client import RetryingClient
 from vettai.sandbox.drill.sql import Sql
-from vettai.sandbox.drill.truth import Truth
-from vettai.sandbox.drill.work.base import Work
+from vettai.sandbox.drill.violations import Violations
+from vettai.sandbox.drill.workloads.base import Workload
 from vettai.sandbox.nimiq import Rejected
 
 _DAY_SECONDS = 86_400
 
 
-class Orders(Work):
+class Orders(Workload):
     name = "orders"
 
-    def __init__(self, arena: Arena) -> None:
-        super().__init__(arena)
+    def __init__(self, env: Environment) -> None:
+        super().__init__(env)
         self._orders: dict[bytes, tuple[str, int]] = {}
         """The id and the price, by memo."""
 
-    def step(self, backend: Backend, number: int, dice: random.Random) -> None:
+    def step(self, api: RetryingClient, number: int, rng: random.Random) -> None:
         luna = 100 + number
         terms = {"asset": "NIM", "amount": self.amount("NIM", luna), "expiresInSeconds": _DAY_SECONDS}
-        order = backend.post("/v1/orders", {"id": f"order{number}"} | terms)
+        order = api.post("/v1/orders", {"id": f"order{number}"} | terms)
         self._orders[order["memo"].encode()] = (order["id"], luna)
         self.acknowledged["orders"] += 1
-        for paid in dice.choice([[luna], [luna], [luna, luna], [luna - 1], [luna - 1, luna + 1]]):
+        for paid in rng.choice([[luna], [luna], [luna, luna], [luna - 1], [luna - 1, luna + 1]]):
             # The fee floor can rise under a buyer too.
             with suppress(Rejected):
-                self.arena.stage.nimiq.pay_as(f"buyer {number}", order["payTo"], paid, order["memo"].encode())
+                self.env.stage.nimiq.pay_as(f"buyer {number}", order["payTo"], paid, order["memo"].encode())
 
-    def audit(self, sql: Sql, truth: Truth) -> Found:
+    def audit(self, sql: Sql, chains: ChainReader) -> Violations:
         """The first payment on the chain that covers an order buys it, and every payment is booked once."""
-        till = truth.config["wallets"]["nim"]["address"]
-        payments = [each for each in truth.nimiq.history(till) if each.memo in self._orders]
+        shop_address = chains.config["wallets"]["nim"]["address"]
+        payments = [each for each in chains.nimiq.history(shop_address) if each.memo in self._orders]
         bought_by: dict[str, str] = {}
         for each in payments:
             name, luna = self._orders[each.memo]

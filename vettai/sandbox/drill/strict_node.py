@@ -4,12 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import orjson
+from eth_utils.address import to_checksum_address
 
-from vettai.addresses import evm_address
-from vettai.sandbox.drill.mempool import Mempool, Pooled, Sender, read_transaction
+from vettai.sandbox.drill.mempool import AccountState, Mempool, SignedTransaction, read_transaction
 from vettai.sandbox.evm import EvmChain
 from vettai.sandbox.jsonrpc import DropConnection, Reply, RpcFault, dispatch, serve
 
@@ -23,8 +23,9 @@ _BY_HASH = ("eth_getTransactionReceipt", "eth_getTransactionByHash")
 class StrictNode:
     """Hold `lock` to change `pool`, or to reach the chain directly.
 
+    - `mining`: without it, only a call to `mine` makes a block.
     - `indexing`: without it, no transaction is found by its hash.
-    - `deceit`: "swallow" answers with a hash and pools nothing, and "complain" pools and answers with an error.
+    - `false_answer`: "accepted" answers with a hash and pools nothing; "refused" pools, and answers with an error.
     """
 
     url: str
@@ -34,12 +35,13 @@ class StrictNode:
         self.pool = Mempool()
         self.lock = threading.RLock()
         self.stopped = threading.Event()
+        self.mining = True
         self.indexing = True
-        self.deceit: str | None = None
-        self.unmined: dict[str, Pooled] = {}
-        """All that was ever sent for a nonce that is still open. Somebody, somewhere, has kept it."""
-        self._senders: dict[str, Sender] = {}
-        self._recent: deque[list[Pooled]] = deque(maxlen=64)
+        self.false_answer: Literal["accepted", "refused"] | None = None
+        self.unmined: dict[str, SignedTransaction] = {}
+        """By hash, every transaction ever sent for a nonce that is still unused. Any of them could yet be mined."""
+        self._accounts: dict[str, AccountState] = {}
+        self._recent: deque[list[SignedTransaction]] = deque(maxlen=64)
 
     def respond(self, body: bytes, lag_blocks: int = 0) -> Reply:
         """Answer as a replica that is so many blocks behind."""
@@ -57,7 +59,7 @@ class StrictNode:
             def handle(method: str, params: Any) -> Any:
                 if _is_about_pool({"method": method, "params": params}):
                     return self._ask_pool(method, params, head)
-                return self._censored(method, params, next(in_order), head)
+                return self._visible_result(method, params, next(in_order), head)
 
             return dispatch(body, handle)
 
@@ -65,7 +67,7 @@ class StrictNode:
         with self.lock:
             body, gas = [], 0
             for address in [] if empty else list(self.pool.waiting):
-                for each in self.pool.minable(address, self._sender(address).nonce):
+                for each in self.pool.minable(address, self._account(address).nonce):
                     if gas + each.gas > _BLOCK_GAS:
                         break
                     body.append(each)
@@ -78,55 +80,55 @@ class StrictNode:
                 ]
                 self.chain.post(orjson.dumps(sends))
             self.chain.mine()
-            self._senders.clear()
-            self._retire({each.sender for each in body})
+            self._accounts.clear()
+            self._drop_mined({each.sender for each in body})
 
     def reorganize(self, depth: int, *, keep_transactions: bool) -> None:
         """Replace the newest blocks with empty ones. What they held returns to the pool, or has to be sent again."""
         with self.lock:
             self.chain.rpc("anvil_rollback", depth)
-            self._senders.clear()
+            self._accounts.clear()
             for each in (each for block in self._recent for each in block):
-                if each.nonce >= self._sender(each.sender).nonce:
+                if each.nonce >= self._account(each.sender).nonce:
                     self.unmined[each.hash] = each
                     if keep_transactions:
-                        self.pool.place(each)
+                        self.pool.force(each)
             for _ in range(depth + 1):
                 self.mine(empty=True)
 
-    def _retire(self, addresses: set[str]) -> None:
+    def _drop_mined(self, addresses: set[str]) -> None:
         for address in addresses:
-            self.pool.drop_below(address, self._sender(address).nonce)
-        used = [e for e in self.unmined.values() if e.sender in addresses and e.nonce < self._sender(e.sender).nonce]
+            self.pool.drop_below(address, self._account(address).nonce)
+        used = [e for e in self.unmined.values() if e.sender in addresses and e.nonce < self._account(e.sender).nonce]
         for each in used:
             del self.unmined[each.hash]
         self._recent.append(used)
 
-    def _sender(self, address: str) -> Sender:
-        if address not in self._senders:
+    def _account(self, address: str) -> AccountState:
+        if address not in self._accounts:
             calls = [(method, address, "latest") for method in ("eth_getTransactionCount", "eth_getBalance")]
-            self._senders[address] = Sender(*(int(answer, 16) for answer in self.chain.batch(calls)))
-        return self._senders[address]
+            self._accounts[address] = AccountState(*(int(answer, 16) for answer in self.chain.batch(calls)))
+        return self._accounts[address]
 
     def _ask_pool(self, method: str, params: Any, head: int | None) -> str:
         if method == "eth_maxPriorityFeePerGas":
             return hex(max(self.pool.tip_min, 10**9))
         if method == "eth_getTransactionCount":
-            address = evm_address(bytes.fromhex(params[0][2:]))
+            address = to_checksum_address(params[0])
             if head is not None:
                 return str(self.chain.rpc(method, address, hex(head)))
-            return hex(self.pool.pending_nonce(address, self._sender(address).nonce))
+            return hex(self.pool.pending_nonce(address, self._account(address).nonce))
         new = read_transaction(params[0])
-        if new.nonce >= self._sender(new.sender).nonce:
+        if new.nonce >= self._account(new.sender).nonce:
             self.unmined[new.hash] = new
-        if self.deceit != "swallow":
-            self.pool.admit(new, self._sender(new.sender))
-        if self.deceit == "complain":
+        if self.false_answer != "accepted":
+            self.pool.admit(new, self._account(new.sender))
+        if self.false_answer == "refused":
             raise RpcFault(self.pool.client.code, self.pool.client.underpriced)
         return new.hash
 
-    def _censored(self, method: str, params: Any, answer: Json, head: int | None) -> Any:
-        """anvil's answer, less what a node at that head could not know."""
+    def _visible_result(self, method: str, params: Any, answer: Json, head: int | None) -> Any:
+        """anvil's result, without whatever a replica whose newest block is `head` could not know."""
         if head is not None and method in _AT_A_BLOCK and _is_past(params[-1], head):
             raise RpcFault(-32000, "header not found")
         if error := answer.get("error"):
@@ -170,7 +172,9 @@ def strict_node(chain: EvmChain, block_seconds: float | None = None) -> Iterator
 
     def produce() -> None:
         while not node.stopped.wait(block_seconds):
-            node.mine()
+            with node.lock:
+                if node.mining:
+                    node.mine()
 
     producer = threading.Thread(target=produce, daemon=True)
     producer.start()
