@@ -139,7 +139,7 @@ def audit_reserves(sql: Sql) -> Violations:
 def audit_nonces(sql: Sql, chains: ChainReader) -> Violations:
     query = "SELECT name, address, next_slot, (SELECT count(*) FROM slots WHERE wallet = name) FROM wallets"
     for name, address, next_slot, slots in sql(query):
-        evm = chains.evm.get(chains.config["wallets"][name]["network"])
+        evm = chains.readers.get(chains.config["wallets"][name]["network"])
         used = evm.nonce(address) if evm else slots
         if not used == slots == next_slot:
             yield "nonce_gap", f"{name} has {slots} slots, the next is {next_slot}, and the chain has {used}"

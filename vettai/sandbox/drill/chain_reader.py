@@ -89,7 +89,7 @@ class ChainReader:
     def __init__(self, stage: Stage) -> None:
         self.config = stage.config
         self.nimiq = stage.nimiq
-        self.evm = {"appchain": EvmReader("appchain", stage.appchain), "base": EvmReader("base", stage.base)}
+        self.readers = {"appchain": EvmReader("appchain", stage.appchain), "base": EvmReader("base", stage.base)}
 
     def locate(self, asset: str) -> tuple[str, str | None]:
         """An asset's network, and its token's address unless it is the network's coin."""
@@ -100,14 +100,14 @@ class ChainReader:
         return self.config["wallets"][settings["wallet"]]["network"], token and token.lower()
 
     def balance(self, network: str, token: str | None, address: str) -> int:
-        return self.evm[network].balance(token, address) if network in self.evm else self.nimiq.balance(address)
+        return self.readers[network].balance(token, address) if network in self.readers else self.nimiq.balance(address)
 
     def outflows(self) -> Iterator[Transfer]:
         """Every transfer from any address of the treasury."""
         for network in self.config["networks"]:
             wallets = [wallet for wallet in self.config["wallets"].values() if wallet["network"] == network]
             ours = {normalized(wallet[key]) for wallet in wallets for key in ("address", "account") if key in wallet}
-            if evm := self.evm.get(network):
+            if evm := self.readers.get(network):
                 yield from (each for each in evm.token_transfers() if each.sender in ours)
                 yield from (each for each in evm.coin_transfers() if each.sender in ours)
                 continue

@@ -90,7 +90,7 @@ class Withdrawals(Workload):
 
     def _audit_deliveries(self, sql: Sql, chains: ChainReader) -> Violations:
         vault = self.env.stage.bridge.vault.lower()
-        transfers = (each for each in chains.evm["base"].token_transfers() if each.sender == vault)
+        transfers = (each for each in chains.readers["base"].token_transfers() if each.sender == vault)
         arrived = Counter((each.recipient, each.amount, each.tx_hash) for each in transfers)
         query = """
             SELECT lower(recipient), delivered::bigint, arrival_hash FROM withdrawals JOIN payouts ON seq = payout
