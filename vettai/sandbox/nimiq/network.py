@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -45,13 +45,14 @@ class Network:
     - `history_index`: without it, nodes cannot look up a hash or an address.
     - `consensus`: without it, nodes read no accounts and validate no transactions.
     - `censor`: transactions are accepted, and blocks stay empty.
-    - `clock_offset_seconds`: added to the wall clock to stamp new blocks.
+    - `clock_offset_seconds`: added to the clock to stamp new blocks.
     """
 
-    def __init__(self, chain: str) -> None:
+    def __init__(self, chain: str, clock: Callable[[], float] = time.time) -> None:
         if chain not in NETWORK_IDS:
             raise ValueError(f"{chain} is not one of {', '.join(NETWORK_IDS)}")
         self.chain = chain
+        self._clock = clock
         self.min_fee_per_byte: float = 0
         self.history_index = True
         self.consensus = True
@@ -168,14 +169,19 @@ class Network:
             for pool in (self._pool, *self._node_pools):
                 pool.clear()
 
-    @contextmanager
-    def node_pool(self, lag_blocks: int) -> Iterator[Pool]:
+    def add_node_pool(self, lag_blocks: int = 0) -> Pool:
         """The pool of one more node. Validators never read it."""
         if lag_blocks < 0:
             raise ValueError("a node cannot be ahead of the chain")
         pool = Pool(self.ledger, NETWORK_IDS[self.chain], lag_blocks)
         with self.lock:
             self._node_pools.append(pool)
+        return pool
+
+    @contextmanager
+    def node_pool(self, lag_blocks: int) -> Iterator[Pool]:
+        """`add_node_pool`, for a node that stops at the end of the `with` block."""
+        pool = self.add_node_pool(lag_blocks)
         try:
             yield pool
         finally:
@@ -236,7 +242,7 @@ class Network:
         return math.ceil(self.min_fee_per_byte * signed_size(memo))
 
     def _now_ms(self) -> int:
-        return int((time.time() + self.clock_offset_seconds) * 1000)
+        return int((self._clock() + self.clock_offset_seconds) * 1000)
 
 
 def _address(key: SigningKey) -> str:

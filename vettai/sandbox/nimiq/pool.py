@@ -23,7 +23,7 @@ class Pool:
     def __init__(self, ledger: Ledger, network_id: int, lag_blocks: int = 0) -> None:
         self._ledger = ledger
         self._network_id = network_id
-        self._lag_blocks = lag_blocks
+        self.lag_blocks = lag_blocks
         self._checked_at_block = ""
         self._by_hash: dict[str, Transaction] = {}
         self._by_price: dict[float, dict[str, Transaction]] = {}
@@ -33,7 +33,7 @@ class Pool:
 
     @property
     def height(self) -> int:
-        return max(self._ledger.genesis, self._ledger.head - self._lag_blocks)
+        return max(self._ledger.genesis, self._ledger.head - self.lag_blocks)
 
     def get(self, tx_hash: str) -> Transaction | None:
         self._catch_up()

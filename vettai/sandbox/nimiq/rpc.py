@@ -21,6 +21,11 @@ Parser = Callable[[Any], Any]
 _REQUEST_BYTES_MAX = 1 << 20
 _PAGE_SIZE_DEFAULT = 500
 _HASH = re.compile("[0-9a-fA-F]{64}")
+# Every real block has these. Here they have the right type and mean nothing.
+_FILLER = {"size": 0, "version": 1, "seed": "00" * 96, "extraData": ""} | dict.fromkeys(
+    ("stateHash", "bodyHash", "historyHash"), "00" * 32
+)
+_PRODUCER = {"slotNumber": 0, "validator": policy.STAKING_CONTRACT, "publicKey": "00" * 285}
 
 
 class Node:
@@ -35,9 +40,10 @@ class Node:
     def respond(self, body: bytes) -> Reply:
         if len(body) > _REQUEST_BYTES_MAX:
             return Reply(413)
-        return dispatch(body, self._call, self._random.shuffle)
+        return dispatch(body, self.call, self._random.shuffle)
 
-    def _call(self, name: str, params: Any) -> Json:
+    def call(self, name: str, params: Any) -> Json:
+        """The result of one call, or `RpcFault`."""
         method = _METHODS.get(name)
         if method is None:
             raise RpcFault(-32601, "Method not found", f"Method does not exist: {name}")
@@ -91,10 +97,11 @@ class Node:
             "number": number,
             "timestamp": self._ledger.timestamp_ms(number),
             "network": self._network.chain,
-            "type": "macro" if self._ledger.is_macro(number) else "micro",
             "batch": -(-age // policy.BLOCKS_PER_BATCH),
             "epoch": -(-age // policy.BLOCKS_PER_EPOCH),
             "parentHash": self._ledger.block_hash(number - 1),
+            **_FILLER,
+            **self._fields_of_type(number),
         }
         return {**header, "transactions": self.block_transactions(number)} if include_body else header
 
@@ -179,6 +186,17 @@ class Node:
 
     def set_block_seconds(self, seconds: float | None) -> None:
         self._network.block_seconds = seconds
+
+    def _fields_of_type(self, number: int) -> Json:
+        if not self._ledger.is_macro(number):
+            return {"type": "micro", "producer": _PRODUCER}
+        age = number - self._ledger.genesis
+        last_election = self._ledger.genesis + (age - 1) // policy.BLOCKS_PER_EPOCH * policy.BLOCKS_PER_EPOCH
+        return {
+            "type": "macro",
+            "isElectionBlock": age % policy.BLOCKS_PER_EPOCH == 0,
+            "parentElectionHash": self._ledger.block_hash(last_election),
+        }
 
     def _state(self) -> Json:
         height = self._pool.height

@@ -1,0 +1,60 @@
+"""The transactions that wait for a block. The rules and the words of its refusals are geth's."""
+
+from collections.abc import Iterator
+
+from vettai.sandbox.fake_nodes.evm.state import State
+from vettai.sandbox.fake_nodes.evm.transaction import Transaction
+from vettai.sandbox.jsonrpc import RpcFault
+
+_PRICE_BUMP_PERCENT = 10
+
+
+class Pool:
+    def __init__(self) -> None:
+        self._waiting: dict[tuple[str, int], Transaction] = {}
+        """By sender and nonce."""
+
+    def __iter__(self) -> Iterator[Transaction]:
+        """Oldest first. A replacement keeps the place of what it replaced."""
+        return iter(list(self._waiting.values()))
+
+    def admit(self, new: Transaction, state: State) -> None:
+        """Pool a transaction, or raise `RpcFault`."""
+        if objection := self._objection(new, state):
+            raise RpcFault(-32000, objection)
+        self._waiting[new.sender, new.nonce] = new
+
+    def drop(self, tx_hash: str | None = None) -> None:
+        """Forget one transaction, or all of them."""
+        self._waiting = {key: each for key, each in self._waiting.items() if tx_hash not in (None, each.hash)}
+
+    def drop_used(self, state: State) -> None:
+        self._waiting = {key: each for key, each in self._waiting.items() if each.nonce >= state.nonces[each.sender]}
+
+    def pending_nonce(self, sender: str, state: State) -> int:
+        """The first nonce that is neither used nor pooled."""
+        nonce = state.nonces[sender]
+        while (sender, nonce) in self._waiting:
+            nonce += 1
+        return nonce
+
+    def _objection(self, new: Transaction, state: State) -> str | None:
+        old = self._waiting.get((new.sender, new.nonce))
+        next_nonce, balance = state.nonces[new.sender], state.coins[new.sender]
+        cost = new.cost + sum(each.cost for each in self if each.sender == new.sender and each is not old)
+        if old and old.hash == new.hash:
+            return "already known"
+        if new.tip_cap > new.fee_cap:
+            return "max priority fee per gas higher than max fee per gas"
+        if new.nonce < next_nonce:
+            return f"nonce too low: next nonce {next_nonce}, tx nonce {new.nonce}"
+        if cost > balance:
+            details = f"balance {balance}, tx cost {cost}, overshot {cost - balance}"
+            return f"insufficient funds for gas * price + value: {details}"
+        if old and not (_outbids(new.fee_cap, old.fee_cap) and _outbids(new.tip_cap, old.tip_cap)):
+            return "replacement transaction underpriced"
+        return None
+
+
+def _outbids(new: int, old: int) -> bool:
+    return new > old and new >= old * (100 + _PRICE_BUMP_PERCENT) // 100
