@@ -193,3 +193,7 @@ async def evm_books_match(api, evm):
 async def nothing_unexplained(api):
     """Books can also come to match by calling a difference a deposit or a loss."""
     assert await api.sql("SELECT kind, ref FROM journal WHERE debit = 'unexplained'") == []
+
+
+def restarted_actors(api):
+    return [actor for actor in api.supervisor.statistics() if actor["restarts"] or actor["lastError"]]

@@ -1,18 +1,15 @@
 """Paid means final, and a slot dies only by proof: reorgs, lagging replicas and other users of the key."""
 
-from pathlib import Path
-
 import pytest
-from eth_account import Account
 
+from tests.payouts.fakes import FakeEvm, sign_with_our_key
 from tests.payouts.faults import (
-    Script,
     admin,
     count,
     evm_books_match,
-    more_calls,
     nothing_unexplained,
     refuse,
+    restarted_actors,
     resume_when_allowed,
     until_alert,
     until_counts,
@@ -26,45 +23,32 @@ from vettai.sandbox.evm import calldata
 RECEIPT = "eth_getTransactionReceipt"
 
 
-def head(evm):
-    return int(evm.chain.rpc("eth_blockNumber"), 16)
-
-
-async def a_few_looks(evm):
-    await more_calls(evm, "eth_getBlockByNumber", 8)
-
-
-def send_with_our_key(evm, nonce, to, *, value=0, data=b""):
-    """As a second deployment would, at fees that beat the service's."""
-    fees = {"gas": 200_000, "maxFeePerGas": 10**11, "maxPriorityFeePerGas": 10**10}
-    transaction = {"chainId": evm.chain.chain_id, "nonce": nonce, "to": to, "value": value, "data": data}
-    signed = Account.sign_transaction(transaction | fees, Path(evm.wallet["key_file"]).read_text())
-    return evm.chain.rpc("eth_sendRawTransaction", signed.raw_transaction.to_0x_hex())
-
-
 async def test_a_payout_is_paid_at_the_confirmation_depth_and_no_sooner(world):
-    evm = world.evm()
+    evm = FakeEvm(world)
     evm.network["confirmations"] = 3
-    async with world.serve() as api:
+    async with evm.serve() as api:
         await api.pay("a", "USDC", "1")
         await eventually(evm.nonce)
-        block = head(evm)
+        block = evm.chain.head
         evm.chain.mine(2)
-        await a_few_looks(evm)
+        await evm.more_polls()
         assert (await api.payout("a"))["status"] == "sending"
         evm.chain.mine()
         await api.until("a", "paid", blockNumber=block)
 
 
 async def test_with_no_depth_set_a_payout_waits_for_the_finalized_tag(world):
-    evm = world.evm(extra_args=["--slots-in-an-epoch=4"])
+    evm = FakeEvm(world)
     del evm.network["confirmations"]
-    async with world.serve() as api:
+    async with evm.serve() as api:
         await api.pay("a", "USDC", "1")
         await eventually(evm.nonce)
+        block = evm.chain.head
+        evm.chain.finalize(block - 1)
         evm.chain.mine(7)
-        await a_few_looks(evm)
+        await evm.more_polls()
         assert (await api.payout("a"))["status"] == "sending"
+        evm.chain.finalize(block)
         evm.chain.mine()
         await api.until("a", "paid")
         await evm_books_match(api, evm)
@@ -72,19 +56,18 @@ async def test_with_no_depth_set_a_payout_waits_for_the_finalized_tag(world):
 
 
 async def test_a_payout_and_a_deposit_undone_by_a_reorg_are_booked_once_and_never(world):
-    evm = world.evm()
+    evm = FakeEvm(world)
     evm.network["confirmations"] = 4
-    script = Script(evm)
-    async with world.serve() as api:
+    async with evm.serve() as api:
         evm.mint(evm.holder, 7 * USDC)
         to = await api.pay("a", "USDC", "1")
         await eventually(lambda: api.sql("SELECT FROM slots WHERE block IS NOT NULL"))
-        undone = head(evm)
-        evm.chain.rpc("anvil_reorg", 2, [])
+        undone = evm.chain.head
+        evm.chain.reorg(2, keep_transactions=False)
         await eventually(evm.nonce)
         evm.chain.mine(4)
         assert (await api.until("a", "paid", needsReview=False))["blockNumber"] > undone
-        assert (evm.usdc(to), len(set(script.sent))) == (USDC, 1)
+        assert (evm.usdc(to), len(evm.sent())) == (USDC, 1)
         await until_wallet(api, "hot", lambda wallet: wallet["booksBlock"] > undone)
         assert (await count(api, "journal WHERE kind = 'payout'"), await count(api, "receipts")) == (1, 0)
         await evm_books_match(api, evm)
@@ -92,81 +75,78 @@ async def test_a_payout_and_a_deposit_undone_by_a_reorg_are_booked_once_and_neve
 
 
 async def test_a_receipt_from_another_fork_proves_nothing(world):
-    evm = world.evm()
-    script = Script(evm)
-    script[RECEIPT] = lambda call: (
+    evm = FakeEvm(world)
+    evm.node.rewrites[RECEIPT] = lambda call: (
         (found := call.forward()) and found | {"blockHash": "0x" + "ab" * 32, "status": "0x0"}
     )
-    async with world.serve() as api:
+    async with evm.serve() as api:
         await api.pay("a", "USDC", "1")
-        await more_calls(evm, RECEIPT)
+        await eventually(evm.nonce)
+        await evm.more_polls()
+        assert evm.node.calls[RECEIPT]
         assert (await api.payout("a"))["status"] == "sending"
-        script.clear()
+        evm.node.rewrites.clear()
         await api.until("a", "paid")
 
 
 async def test_a_used_nonce_with_no_receipt_needs_review_stops_no_other_and_clears_itself(world):
-    evm = world.evm()
-    evm.network["review_after_seconds"] = 0.3
-    script = Script(evm)
-    script[RECEIPT] = lambda _: None
-    async with world.serve() as api:
+    evm = FakeEvm(world)
+    evm.network["review_after_seconds"] = 0.05
+    evm.node.rewrites[RECEIPT] = lambda _: None
+    async with evm.serve() as api:
         to = await api.pay("lost", "USDC", "1")
         lost = (await api.until("lost", "sending", needsReview=True))["txHash"]
-        script[RECEIPT] = lambda call: None if call.params[0] == lost else call.forward()
+        evm.node.rewrites[RECEIPT] = lambda call: None if call.params[0] == lost else call.forward()
         await api.pay("next", "USDC", "1")
         await api.until("next", "paid")
-        script.clear()
+        evm.node.rewrites.clear()
         await api.until("lost", "paid", needsReview=False, reason=None)
         assert (evm.usdc(to), evm.nonce("pending")) == (USDC, 2)
 
 
 @pytest.mark.parametrize("nonsense", [None, "0x", [], {"number": "soon"}], ids=repr)
 async def test_answers_of_the_wrong_shape_crash_nothing_and_prove_nothing(world, nonsense):
-    evm = world.evm()
-    script = Script(evm)
-    evm.automine(False)
-    async with world.serve() as api:
+    evm = FakeEvm(world)
+    evm.chain.automine = False
+    async with evm.serve() as api:
         to = await api.pay("a", "USDC", "1")
         await eventually(lambda: evm.nonce("pending"))
         for method in ("eth_getBlockByNumber", "eth_getTransactionCount", RECEIPT):
-            script.clear()
-            script[method] = lambda _: nonsense
+            evm.node.rewrites.clear()
+            evm.node.rewrites[method] = lambda _: nonsense
             if method == RECEIPT:
                 evm.chain.mine()
-            await more_calls(evm, method, 1)
+            await evm.more_calls(method, 1)
         assert (await api.payout("a"))["status"] == "sending"
-        script.clear()
+        evm.node.rewrites.clear()
         await api.until("a", "paid")
         assert evm.usdc(to) == USDC
-        assert not any(actor["restarts"] for actor in api.supervisor.statistics())
+        assert restarted_actors(api) == []
 
 
 async def test_a_replica_that_lags_behind_what_is_settled_gets_nothing_signed(world):
-    evm = world.evm(usdc=10)
-    script = Script(evm)
-    async with world.serve() as api:
-        stale = evm.chain.rpc("eth_getBlockByNumber", "latest", False)
+    evm = FakeEvm(world, usdc=10)
+    async with evm.serve() as api:
+        stale = evm.node.answer("eth_getBlockByNumber", ["latest", False])
         await api.pay("first", "USDC", "6")
         await api.until("first", "paid")
-        script["eth_getBlockByNumber"] = lambda call: stale if call.params[0] == "latest" else call.forward()
+        evm.node.rewrites["eth_getBlockByNumber"] = lambda call: stale if call.params[0] == "latest" else call.forward()
         await api.pay("second", "USDC", "6")
         await until_reason(api, "second", "behind")
-        script.clear()
+        evm.node.rewrites.clear()
         await until_reason(api, "second", "insufficient funds")
         assert await count(api, "attempts") == 1
 
 
 async def test_a_first_boot_adopts_the_nonce_and_a_later_one_pauses_over_a_nonce_it_did_not_use(world):
-    evm = world.evm()
+    evm = FakeEvm(world)
     evm.network["review_after_seconds"] = 0.1
-    send_with_our_key(evm, 0, evm_recipient(), value=ETHER)
-    await eventually(evm.nonce)
-    async with world.serve() as api:
+    evm.send_with_our_key(0, evm_recipient(), value=ETHER)
+    async with evm.serve() as api:
         await api.pay("a", "USDC", "1")
         await api.until("a", "paid")
-    send_with_our_key(evm, 2, evm_recipient(), value=ETHER)
-    async with world.serve(wait=False) as api:
+    evm.send_with_our_key(2, evm_recipient(), value=ETHER)
+    async with evm.serve(wait=False) as api:
         await api.pay("b", "USDC", "1")
         assert "a leaked key" in (await until_paused(api, "hot"))["reason"]
         await until_alert(api, "wallet_paused")
@@ -178,15 +158,15 @@ async def test_a_first_boot_adopts_the_nonce_and_a_later_one_pauses_over_a_nonce
 
 
 async def test_a_stranger_at_our_nonce_frees_the_payout_only_once_it_is_final(world):
-    evm = world.evm()
+    evm = FakeEvm(world)
     evm.network["confirmations"] = 2
-    evm.automine(False)
-    async with world.serve() as api:
+    evm.chain.automine = False
+    async with evm.serve() as api:
         to = await api.pay("a", "USDC", "1")
         await eventually(lambda: evm.nonce("pending"))
-        stranger = send_with_our_key(evm, 0, evm_recipient(), value=1)
+        stranger = evm.send_with_our_key(0, evm_recipient(), value=1)
         evm.chain.mine(2)
-        await more_calls(evm, RECEIPT, 8)
+        await evm.more_polls()
         assert (await api.payout("a"))["status"] == "sending"
         evm.chain.mine()
         await api.until("a", "queued", txHash=None)
@@ -202,7 +182,8 @@ async def test_a_cancelled_payout_whose_nonce_a_stranger_takes_to_pay_it_is_not_
         to = await api.pay("a", "USDC", "1")
         await eventually(lambda: evm.nonce("pending"))
         transfer = calldata("transfer(address,uint256)", to, USDC)
-        send_with_our_key(evm, 0, evm.holder, data=calldata("executeBatch(address[],bytes[])", [evm.token], [transfer]))
+        batch = calldata("executeBatch(address[],bytes[])", [evm.token], [transfer])
+        evm.chain.rpc("eth_sendRawTransaction", sign_with_our_key(evm, 0, evm.holder, data=batch))
         await admin(api, "/v1/payouts/a/cancel")
         evm.chain.mine()
         await until_counts(api, sending=0, queued=0)
@@ -211,12 +192,12 @@ async def test_a_cancelled_payout_whose_nonce_a_stranger_takes_to_pay_it_is_not_
 
 
 async def test_a_stranger_at_our_nonce_that_makes_the_same_payment_is_adopted(world):
-    evm = world.evm()
-    evm.automine(False)
-    async with world.serve() as api:
+    evm = FakeEvm(world)
+    evm.chain.automine = False
+    async with evm.serve() as api:
         to = await api.pay("a", "USDC", "1")
         await eventually(lambda: evm.nonce("pending"))
-        twin = send_with_our_key(evm, 0, evm.token, data=calldata("transfer(address,uint256)", to, USDC))
+        twin = evm.send_with_our_key(0, evm.token, data=calldata("transfer(address,uint256)", to, USDC))
         evm.chain.mine()
         await api.until("a", "paid", txHash=twin)
         assert evm.usdc(to) == USDC
@@ -225,10 +206,10 @@ async def test_a_stranger_at_our_nonce_that_makes_the_same_payment_is_adopted(wo
 
 
 async def test_a_forged_transfer_log_from_us_pauses_nothing(world):
-    evm = world.evm()
-    async with world.serve() as api:
+    evm = FakeEvm(world)
+    async with evm.serve() as api:
         evm.chain.send(evm.token, "transferFrom(address,address,uint256)", evm.holder, evm_recipient(), 0)
-        forged = head(evm)
+        forged = evm.chain.head
         await until_wallet(api, "hot", lambda wallet: wallet["booksBlock"] >= forged)
         await api.pay("a", "USDC", "1")
         await api.until("a", "paid")
@@ -236,43 +217,35 @@ async def test_a_forged_transfer_log_from_us_pauses_nothing(world):
 
 
 async def test_a_deposit_that_a_lagging_node_leaves_out_of_its_logs_is_not_skipped(world):
-    evm = world.evm()
-    script = Script(evm)
-    script["eth_getLogs"] = lambda _: []
-    async with world.serve() as api:
-        deposit = evm.chain.send(evm.token, "mint(address,uint256)", evm.holder, 7 * USDC)
+    evm = FakeEvm(world)
+    evm.node.rewrites["eth_getLogs"] = lambda _: []
+    async with evm.serve() as api:
+        deposit = evm.mint(evm.holder, 7 * USDC)
+        block = evm.chain.head
         evm.chain.mine(20)
-        await more_calls(evm, "eth_getLogs")
-        assert (await api.wallet("hot"))["booksBlock"] < int(deposit["blockNumber"], 16)
-        script.clear()
+        await evm.more_calls("eth_getLogs")
+        assert (await api.wallet("hot"))["booksBlock"] < block
+        evm.node.rewrites.clear()
         [receipt] = await eventually(lambda: api.sql("SELECT tx_hash, amount FROM receipts"))
-        assert tuple(receipt) == (deposit["transactionHash"], 7 * USDC)
+        assert tuple(receipt) == (deposit, 7 * USDC)
 
 
 async def test_deposits_during_a_long_downtime_are_found_through_a_node_that_gives_ten_blocks_of_logs(world):
-    evm = world.evm()
-    async with world.serve():
+    evm = FakeEvm(world)
+    async with evm.serve():
         pass
     evm.mint(evm.holder, 7 * USDC)
     evm.chain.mine(3)
     evm.mint(evm.holder, 8 * USDC)
-    real_head, skipped = head(evm), 5000
-    too_wide = refuse("you can make eth_getLogs requests with up to a 10 block range", code=-32600, http_status=400)
+    evm.chain.mine(5000)
+    too_wide = refuse("you can make eth_getLogs requests with up to a 10 block range", code=-32600)
 
-    # Mining so many blocks is slow, so the proxy pretends that the head stands for all that follow it.
-    def later(call):
-        if call.method == "eth_getLogs":
-            first, last = (int(call.params[0][name], 16) for name in ("fromBlock", "toBlock"))
-            if last - first >= 10:
-                return too_wide(call)
-            return call.forward() if first <= real_head else []
-        far = hex(real_head + skipped)
-        call.params = [hex(real_head) if param == far else param for param in call.params]
-        answer = call.forward()
-        return answer | {"number": far} if call.method == "eth_getBlockByNumber" else answer
+    def ten_blocks(call):
+        first, last = (int(call.params[0][name], 16) for name in ("fromBlock", "toBlock"))
+        return too_wide(call) if last - first >= 10 else call.forward()
 
-    evm.proxy.intercept = later
-    async with world.serve() as api:
-        await until_wallet(api, "hot", lambda wallet: wallet["booksBlock"] == real_head + skipped)
+    evm.node.rewrites["eth_getLogs"] = ten_blocks
+    async with evm.serve() as api:
+        await until_wallet(api, "hot", lambda wallet: wallet["booksBlock"] == evm.chain.head)
         receipts = await api.sql("SELECT amount FROM receipts WHERE tx_hash IS NOT NULL ORDER BY block")
         assert [row["amount"] for row in receipts] == [7 * USDC, 8 * USDC]

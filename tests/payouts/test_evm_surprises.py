@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 from eth_account import Account
 
+from tests.payouts.fakes import FakeEvm
 from tests.payouts.faults import (
     Script,
+    Stall,
     admin,
     evm_books_match,
-    more_calls,
     pay_all,
     refuse,
     resume_when_allowed,
@@ -18,7 +19,6 @@ from tests.payouts.faults import (
     until_alert,
     until_paused,
 )
-from tests.payouts.test_evm_finality import send_with_our_key
 from tests.world import ETHER, USDC, eventually, evm_recipient
 from vettai.config import parse_config
 from vettai.db.audit import Authority
@@ -30,8 +30,8 @@ from vettai.payouts.model import NewPayout
 from vettai.sandbox.evm import calldata
 from vettai.sandbox.proxy import rpc_proxy
 
-# Counts down from 450,000, which takes about twelve million gas.
-GUZZLER = "0x6206ddd05b600190038060045700"
+# Counts down from 45,000, which takes over a million gas: more than the wallet of its test can pay for.
+GUZZLER = "0x6200afc85b600190038060045700"
 
 
 async def known_user(api, evm):
@@ -54,7 +54,7 @@ async def until_balance(api, account, asset, units):
 
 
 def send_usdc_with_our_key(evm, nonce, to, amount):
-    return send_with_our_key(evm, nonce, evm.token, data=calldata("transfer(address,uint256)", to, amount * USDC))
+    return evm.send_with_our_key(nonce, evm.token, data=calldata("transfer(address,uint256)", to, amount * USDC))
 
 
 def stuck_at_the_present_block(evm):
@@ -71,7 +71,7 @@ def stuck_at_the_present_block(evm):
 
 @pytest.mark.parametrize("account", [False, True])
 async def test_a_recipient_that_burns_gas_fails_alone_and_costs_nothing(world, account):
-    evm, guzzler = world.evm(ether=0.02, account=account), evm_recipient()
+    evm, guzzler = world.evm(ether=0.002, account=account), evm_recipient()
     evm.chain.rpc("anvil_setCode", guzzler, GUZZLER)
     async with world.serve() as api:
         hostile, *others = await pay_all(api, "ETH", [guzzler, evm_recipient(), evm_recipient()], "0.0001")
@@ -97,41 +97,49 @@ async def test_a_range_of_logs_that_times_out_is_halved(world):
     async with world.serve() as api:
         user = await known_user(api, evm)
     deposit(evm, user, 5)
-    evm.chain.mine(50)
+    evm.chain.mine(30)
+    stall = Stall()
+    world.stack.callback(stall.hang_up)
 
-    def slow_if_wide(call):
-        if int(call.params[0]["toBlock"], 16) - int(call.params[0]["fromBlock"], 16) >= 20:
-            time.sleep(0.7)
-        return call.forward()
+    def silent_if_wide(call):
+        wide = int(call.params[0]["toBlock"], 16) - int(call.params[0]["fromBlock"], 16) >= 20
+        return stall(call) if wide else call.forward()
 
-    Script(evm)["eth_getLogs"] = slow_if_wide
+    Script(evm)["eth_getLogs"] = silent_if_wide
     async with world.serve() as api:
         await until_balance(api, user_account(user), "USDC", 6 * USDC)
+        assert stall.reached
 
 
 async def test_logs_that_are_always_a_block_late_lose_no_deposit(world):
-    evm = world.evm()
-    evm.network["review_after_seconds"] = 0.5
+    """Each reading misses the newest deposit, and the wait before a difference is believed is always over."""
+    evm = FakeEvm(world)
+    evm.network["review_after_seconds"] = 0.001
+    deposits_left = 11
 
     def late(call):
-        return [log for log in call.forward() if log["blockNumber"] != evm.chain.rpc("eth_blockNumber")]
-
-    async with world.serve() as api:
-        user, script = await known_user(api, evm), Script(evm)
-        script["eth_getLogs"] = late
-        for _ in range(12):
+        nonlocal deposits_left
+        logs = [log for log in call.forward() if int(log["blockNumber"], 16) < evm.chain.head]
+        if deposits_left:
+            deposits_left -= 1
             deposit(evm, user, 1)
-            await more_calls(evm, "eth_getLogs", 1)
-        script.clear()
+        else:
+            evm.node.rewrites.clear()
+        return logs
+
+    async with evm.serve() as api:
+        user = await known_user(api, evm)
+        evm.node.rewrites["eth_getLogs"] = late
+        deposit(evm, user, 1)
         await until_balance(api, user_account(user), "USDC", 13 * USDC)
 
 
 async def test_tokens_that_never_get_a_log_are_nobodys_until_a_person_says(world):
-    evm = world.evm()
-    evm.network["review_after_seconds"] = 0.2
-    async with world.serve() as api:
+    evm = FakeEvm(world)
+    evm.network["review_after_seconds"] = 0.05
+    async with evm.serve() as api:
         user = await known_user(api, evm)
-        Script(evm)["eth_getLogs"] = lambda _: []
+        evm.node.rewrites["eth_getLogs"] = lambda _: []
         deposit(evm, user, 5)
         await until_alert(api, "unexplained_outflow")
         [receipt] = (await api.read("/v1/receipts", outcome="no_log"))["receipts"]
@@ -140,15 +148,14 @@ async def test_tokens_that_never_get_a_log_are_nobodys_until_a_person_says(world
 
 
 async def test_foreign_spending_does_not_cancel_out_against_what_came_in(world):
-    evm, to = world.evm(block_seconds=0.1), evm_recipient()
-    async with world.serve() as api:
+    evm, to = FakeEvm(world), evm_recipient()
+    async with evm.serve() as api:
         user = await known_user(api, evm)
     deposit(evm, user, 5)
     send_usdc_with_our_key(evm, 0, to, 5)
-    send_with_our_key(evm, 1, to, value=ETHER)
-    await eventually(lambda: evm.nonce() == 2)
+    evm.send_with_our_key(1, to, value=ETHER)
     evm.chain.fund(evm.address, 10 * ETHER)
-    async with world.serve(wait=False) as api:
+    async with evm.serve(wait=False) as api:
         await until_paused(api, "hot")
         await resume_when_allowed(api, "hot")
         await evm_books_match(api, evm)
@@ -160,7 +167,7 @@ async def test_foreign_spending_does_not_cancel_out_against_what_came_in(world):
 
 
 async def test_a_nonce_used_by_an_authorization_is_explained(world):
-    evm, sponsor = world.evm(block_seconds=0.1), Account.create()
+    evm, sponsor = world.evm(), Account.create()
     evm.chain.fund(sponsor.address, ETHER)
     grant = {"chainId": 957, "address": "0x" + "00" * 20, "nonce": 0}
     fields = {"chainId": 957, "nonce": 0, "gas": 200_000, "maxFeePerGas": 10**10, "maxPriorityFeePerGas": 10**9}
@@ -177,8 +184,8 @@ async def test_a_nonce_used_by_an_authorization_is_explained(world):
 
 
 async def test_dismissing_one_foreign_transfer_dismisses_no_other(world):
-    evm, to = world.evm(block_seconds=0.1), evm_recipient()
-    async with world.serve() as api:
+    evm, to = FakeEvm(world), evm_recipient()
+    async with evm.serve() as api:
         hashes = [send_usdc_with_our_key(evm, nonce, to, 1) for nonce in range(2)]
         await until_paused(api, "hot")
         await resume_when_allowed(api, "hot")
@@ -191,8 +198,8 @@ async def test_dismissing_one_foreign_transfer_dismisses_no_other(world):
 
 
 async def test_after_a_forgotten_withdrawal_one_of_another_amount_is_held(world):
-    evm = world.evm(block_seconds=0.1)
-    async with world.serve() as api:
+    evm = FakeEvm(world)
+    async with evm.serve() as api:
         user = await known_user(api, evm)
         send_usdc_with_our_key(evm, 0, user, 1)
         await until_paused(api, "hot")
@@ -213,20 +220,20 @@ async def test_after_a_forgotten_withdrawal_one_of_another_amount_is_held(world)
 
 
 async def test_a_lagging_node_cannot_end_a_quarantine(world):
-    evm = world.evm()
-    async with world.serve() as api:
+    evm = FakeEvm(world, clock=lambda: time.time() - 60)
+    async with evm.serve() as api:
         assert (await api.wallet("hot"))["nextSlot"] == 0
-    lagging = stuck_at_the_present_block(evm)
-    mined_at = int(evm.chain.rpc("eth_getBlockByNumber", "latest", False)["timestamp"], 16)
-    await eventually(lambda: time.time() > mined_at + 1)
+    evm.chain.clock = time.time
     send_usdc_with_our_key(evm, 0, evm_recipient(), 1)
     async with world.database() as db:
         await db.write(declare_restored, Authority("tests", "a test"))
-    evm.proxy.intercept = lagging
-    async with world.serve(wait=False) as api:
-        await more_calls(evm, "eth_getBlockByNumber", 15)
+    evm.node.lag_blocks = 1
+    async with evm.serve(wait=False) as api:
+        # The first round could set the quarantine's last block, and the second could end it.
+        await evm.more_polls()
+        await evm.more_polls()
         assert (await try_resume(api, "hot")).json()["code"] == "quarantined"
-        evm.proxy.intercept = None
+        evm.node.lag_blocks = 0
         evm.chain.mine()
         await resume_when_allowed(api, "hot")
         assert await api.balance("unexplained", "USDC") == -USDC

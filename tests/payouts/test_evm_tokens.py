@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from tests.payouts.fakes import FakeEvm
 from tests.payouts.faults import (
     Script,
     count,
@@ -61,6 +62,7 @@ async def test_a_token_that_would_return_false_fails_its_payout_unsigned(world):
     switch(evm, "setBlocked", everyone[1], True)
     async with world.serve() as api:
         await pay_all(api, "USDC", everyone)
+        await until_counts(api, paid=2, failed=1)
         failed = await api.until("p1", "failed")
         assert ("returned false" in failed["reason"], failed["txHash"]) == (True, None)
         assert ([evm.usdc(to) for to in everyone], evm.nonce()) == ([USDC, 0, USDC], 2)
@@ -139,13 +141,12 @@ async def test_a_paused_token_counts_against_no_payout_and_stops_no_other_asset(
 
 
 async def test_a_node_that_cannot_simulate_counts_against_no_payout(world):
-    evm = world.evm()
-    script = Script(evm)
-    async with world.serve() as api:
-        script["eth_estimateGas"] = refuse("header not found")
+    evm = FakeEvm(world)
+    async with evm.serve() as api:
+        evm.node.rewrites["eth_estimateGas"] = refuse("header not found")
         await api.pay("a", "USDC", "1")
         await until_reason(api, "a", "header not found")
-        script.clear()
+        evm.node.rewrites.clear()
         await api.until("a", "paid")
         assert await count(api, "payouts WHERE rejections > 0") == 0
 
@@ -163,9 +164,9 @@ async def test_a_key_with_no_gas_waits_and_resumes_when_topped_up(world):
 
 
 async def test_what_is_still_unmined_cannot_be_spent_again(world):
-    evm = world.evm(usdc=10)
-    evm.automine(False)
-    async with world.serve() as api:
+    evm = FakeEvm(world, usdc=10)
+    evm.chain.automine = False
+    async with evm.serve() as api:
         await api.pay("first", "USDC", "6")
         await api.until("first", "sending")
         await api.pay("second", "USDC", "6")

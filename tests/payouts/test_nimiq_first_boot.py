@@ -1,38 +1,37 @@
-from pathlib import Path
-
-from nacl.signing import SigningKey
-
-from tests.payouts.faults import Script, until_wallet, writes_blocked
+from tests.payouts.fakes import FakeNimiq
+from tests.payouts.faults import restarted_actors, writes_blocked
 from tests.world import NIM, eventually, nimiq_recipient
 
-
-async def books_reach_the_final_block(api, nimiq):
-    await until_wallet(api, "nim", lambda wallet: wallet["booksBlock"] == nimiq.chain.final)
-    assert -await api.balance("wallet:nim", "NIM") == nimiq.chain.balance(nimiq.address)
+# The watcher is the one that waits after it has written its cursor.
+CUT_OFF_WATCHER = """
+    SELECT pg_terminate_backend(pid) FROM pg_locks
+    WHERE NOT granted AND pid IN (
+        SELECT pid FROM pg_locks WHERE relation = 'cursors'::regclass AND mode = 'RowExclusiveLock'
+    )
+"""
 
 
 async def test_an_empty_page_at_the_first_boot_books_no_funding_twice(world):
-    nimiq = world.nimiq(block_seconds=None, nim=0)
+    nimiq = FakeNimiq(world, nim=0)
     nimiq.chain.pay_as("operator", nimiq.address, 100 * NIM)
     nimiq.chain.mine(2)
-    script = Script(nimiq)
-    script["getTransactionsByAddress"] = lambda _: {"data": [], "metadata": None}
-    async with world.serve() as api:
-        script.clear()
+    nimiq.node.rewrites["getTransactionsByAddress"] = lambda _: {"data": [], "metadata": None}
+    async with nimiq.serve() as api:
+        nimiq.node.rewrites.clear()
         nimiq.chain.finalize()
-        await books_reach_the_final_block(api, nimiq)
+        await nimiq.books_match(api)
 
 
 async def test_what_the_key_sent_just_before_is_booked_once_and_pauses_nothing(world):
-    nimiq = world.nimiq(block_seconds=None)
-    nimiq.chain.pay(SigningKey(bytes.fromhex(Path(nimiq.wallet["key_file"]).read_text())), nimiq_recipient(), 5 * NIM)
+    nimiq = FakeNimiq(world)
+    nimiq.chain.pay(nimiq.key, nimiq_recipient(), 5 * NIM)
     nimiq.chain.mine(2)
-    async with world.serve() as api:
+    async with nimiq.serve() as api:
         # The watcher is cut off between booking it and moving its cursor, and so meets it again.
         async with writes_blocked(api.db, "alerts"):
             nimiq.chain.finalize()
             await eventually(lambda: api.sql("SELECT FROM journal WHERE kind = 'foreign'"))
-            await eventually(lambda: api.sql("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted"))
-        await books_reach_the_final_block(api, nimiq)
-        assert not any(actor["restarts"] for actor in api.supervisor.statistics())
+            await eventually(lambda: api.sql(CUT_OFF_WATCHER))
+        await nimiq.books_match(api)
+        assert restarted_actors(api) == []
         assert not (await api.wallet("nim"))["paused"]

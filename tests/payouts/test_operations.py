@@ -1,5 +1,5 @@
+from tests.payouts.fakes import FakeEvm, FakeNimiq
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient, nimiq_recipient
-from vettai.ledger.journal import Entry, post
 from vettai.sandbox.stage import new_wallet
 
 
@@ -12,8 +12,8 @@ async def code(api, path, **body):
 
 
 async def test_a_paused_wallet_signs_nothing_and_a_cancelled_payout_is_never_sent(world):
-    evm = world.evm()
-    async with world.serve() as api:
+    evm = FakeEvm(world)
+    async with evm.serve() as api:
         assert (await act(api, "wallets/hot/pause")).json()["paused"]
         kept, dropped = await api.pay("kept", "USDC", "1"), await api.pay("dropped", "USDC", "1")
         await api.until("kept", "queued", reason="the wallet is paused: tests: a test")
@@ -31,8 +31,8 @@ async def test_a_paused_wallet_signs_nothing_and_a_cancelled_payout_is_never_sen
 
 
 async def test_a_signed_nimiq_payout_cannot_be_cancelled(world):
-    world.nimiq(block_seconds=None)
-    async with world.serve() as api:
+    nimiq = FakeNimiq(world)
+    async with nimiq.serve() as api:
         await api.pay("p", "NIM", "1")
         await api.until("p", "sending")
         assert await code(api, "payouts/p/cancel") == "already_signed"
@@ -65,9 +65,9 @@ async def test_a_failed_payout_can_be_retried_and_its_history_shows_it_all(world
 
 
 async def test_approval_lifts_its_own_gate_only(world):
-    evm = world.evm()
+    evm = FakeEvm(world)
     world.config["assets"]["USDC"] |= {"approval_above": "10", "daily_outflow": "50"}
-    async with world.serve() as api:
+    async with evm.serve() as api:
         first, _ = await api.pay("first", "USDC", "40"), await api.pay("second", "USDC", "40")
         assert [(await act(api, f"payouts/{name}/approve")).json()["status"] for name in ("first", "second")] == [
             "queued",
@@ -95,11 +95,11 @@ async def test_a_review_of_a_short_transfer_is_resolved_and_the_books_match_agai
 
 
 async def test_a_sweep_leaves_what_is_owed_and_goes_only_to_the_cold_address(world):
-    evm = world.evm(usdc=1000)
+    evm = FakeEvm(world, usdc=1000)
     evm.wallet["cold_address"] = cold = evm_recipient()
     world.config["assets"]["USDC"]["approval_above"] = "10"
-    async with world.serve() as api:
-        await api.db.write(post, [Entry("credit", "1", "house", "user:ann", "USDC", 300 * USDC)])
+    async with evm.serve() as api:
+        await api.create("/v1/credits", id="1", user=evm_recipient(), asset="USDC", amount="300")
         await api.pay("held", "USDC", "100")
         assert await code(api, "wallets/hot/sweep", id="s", asset="USDC", amount="600.000001") == "insufficient_funds"
         assert await code(api, "wallets/hot/sweep", id="s", asset="USDC", to=evm_recipient()) == "invalid_request"
@@ -111,9 +111,9 @@ async def test_a_sweep_leaves_what_is_owed_and_goes_only_to_the_cold_address(wor
 
 
 async def test_after_a_leak_funds_and_unsigned_payouts_move_to_a_new_key(world):
-    evm = world.evm(usdc=1000)
-    evm.automine(False)
-    async with world.serve() as api:
+    evm = FakeEvm(world, usdc=1000)
+    evm.chain.automine = False
+    async with evm.serve() as api:
         signed = await api.pay("signed", "USDC", "1")
         await api.until("signed", "sending")
         await act(api, "wallets/hot/pause")
@@ -121,11 +121,11 @@ async def test_after_a_leak_funds_and_unsigned_payouts_move_to_a_new_key(world):
     new = world.config["wallets"]["new"] = new_wallet(world.directory / "new.key", "evm", "appchain")
     for asset in world.config["assets"].values():
         asset["wallet"] = "new"
-    async with world.serve(wait=["new"]) as api:
+    async with evm.serve(wait=["new"]) as api:
         assert await code(api, "wallets/new/evacuate", to="hot") == "not_paused"
         assert (await act(api, "wallets/hot/rotate", to="new")).is_success
         moves = (await act(api, "wallets/hot/evacuate", to="new")).json()["payouts"]
-        evm.automine(True)
+        evm.chain.automine = True
         evm.chain.mine()
         for name in (*(move["id"] for move in moves), "signed", "unsigned"):
             await api.until(name, "paid")
@@ -137,7 +137,7 @@ async def test_after_a_leak_funds_and_unsigned_payouts_move_to_a_new_key(world):
         ]
         assert evm.chain.coin_balance(evm.address) < ETHER // 100
         evm.chain.mine()
-        head = int(evm.chain.rpc("eth_blockNumber"), 16)
+        head = evm.chain.head
 
         async def books_read():
             return (await api.wallet("new"))["booksBlock"] == head
@@ -149,11 +149,12 @@ async def test_after_a_leak_funds_and_unsigned_payouts_move_to_a_new_key(world):
 
 
 async def test_a_paused_nimiq_wallet_is_emptied_to_its_cold_address(world):
-    nimiq = world.nimiq(nim=500)
+    nimiq = FakeNimiq(world, nim=500)
     nimiq.wallet["cold_address"] = cold = nimiq_recipient()
-    async with world.serve() as api:
+    async with nimiq.serve() as api:
         await act(api, "wallets/nim/pause")
         await api.pay("waits", "NIM", "1")
         [move] = (await act(api, "wallets/nim/evacuate")).json()["payouts"]
+        await nimiq.finalize_until(api, paid=1)
         await api.until(move["id"], "paid")
         assert (nimiq.chain.balance(cold), (await api.payout("waits"))["status"]) == (500 * NIM, "queued")

@@ -1,5 +1,5 @@
 import json
-import time
+import queue
 from functools import partial
 from pathlib import Path
 
@@ -7,8 +7,10 @@ import httpx
 import pytest
 
 from vettai.chains.nimiq.wire import Transfer, address_of, sign
+from vettai.sandbox.fake_nodes import FakeNimiqNode
 from vettai.sandbox.jsonrpc import RpcFault
 from vettai.sandbox.nimiq import Rejected, nimiq_simulator, player_key, policy
+from vettai.sandbox.nimiq.network import Network
 from vettai.sandbox.nimiq.transaction import Undecodable, decode
 
 CASES = json.loads((Path(__file__).parents[1] / "chains/nimiq_vectors.json").read_text())["cases"]
@@ -355,14 +357,30 @@ def test_a_player_who_pays_twice_in_one_block_pays_twice(chain):
     assert (chain.balance(BOB), chain.final) == (10, chain.head)
 
 
-def test_blocks_follow_the_pace_and_the_clock_that_are_set(chain, rpc):
-    chain.clock_offset_seconds = -3_600
-    target, deadline = chain.head + 5, time.monotonic() + 10
+def test_blocks_follow_the_pace_that_is_set(chain, rpc, monkeypatch):
+    pauses, wait = queue.SimpleQueue(), chain._pace_changed.wait
+
+    def noting_wait(seconds):
+        pauses.put(seconds)
+        return wait(seconds)
+
+    def until_the_producer_pauses(seconds):
+        while pauses.get(timeout=30) != seconds:
+            pass
+
+    monkeypatch.setattr(chain._pace_changed, "wait", noting_wait)
+    start = chain.head
     rpc("sandbox_setBlockSeconds", 0.005)
-    while chain.head < target and time.monotonic() < deadline:
-        time.sleep(0.005)
+    for _ in range(6):
+        until_the_producer_pauses(0.005)
     chain.block_seconds = None
     stopped_at = chain.head
-    time.sleep(0.03)
-    assert chain.head == stopped_at >= target
-    assert rpc("getLatestBlock", False)["timestamp"] / 1000 == pytest.approx(time.time() - 3_600, abs=30)
+    until_the_producer_pauses(None)
+    assert chain.head == stopped_at >= start + 5
+
+
+def test_blocks_are_stamped_by_the_clock_and_its_offset():
+    chain = Network("TestAlbatross", clock=lambda: 10_000)
+    chain.clock_offset_seconds = -3_600
+    chain.mine()
+    assert FakeNimiqNode(chain).answer("getLatestBlock", [False])["data"]["timestamp"] == 6_400_000
