@@ -93,7 +93,8 @@ class FakeEvmChain:
     def submit(self, transaction: Transaction) -> None:
         """Pool a transaction, or raise `RpcFault`."""
         if transaction.chain_id != self.chain_id:
-            raise RpcFault(-32000, "invalid sender: invalid chain id for signer")
+            details = f"have {transaction.chain_id} want {self.chain_id}"
+            raise RpcFault(-32000, f"invalid sender: invalid chain id for signer: {details}")
         self.pool.admit(transaction, self.state)
         if self.automine:
             self.mine()

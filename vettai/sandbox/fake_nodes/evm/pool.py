@@ -41,15 +41,15 @@ class Pool:
     def _objection(self, new: Transaction, state: State) -> str | None:
         old = self._waiting.get((new.sender, new.nonce))
         next_nonce, balance = state.nonces[new.sender], state.coins[new.sender]
-        cost = new.cost + sum(each.cost for each in self if each.sender == new.sender and each is not old)
+        queued = sum(each.cost for each in self if each.sender == new.sender and each is not old)
         if old and old.hash == new.hash:
             return "already known"
         if new.tip_cap > new.fee_cap:
             return "max priority fee per gas higher than max fee per gas"
         if new.nonce < next_nonce:
             return f"nonce too low: next nonce {next_nonce}, tx nonce {new.nonce}"
-        if cost > balance:
-            details = f"balance {balance}, tx cost {cost}, overshot {cost - balance}"
+        if (overshot := queued + new.cost - balance) > 0:
+            details = f"balance {balance}, queued cost {queued}, tx cost {new.cost}, overshot {overshot}"
             return f"insufficient funds for gas * price + value: {details}"
         if old and not (_outbids(new.fee_cap, old.fee_cap) and _outbids(new.tip_cap, old.tip_cap)):
             return "replacement transaction underpriced"
