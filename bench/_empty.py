@@ -6,7 +6,7 @@ import trio
 from fastapi import FastAPI, Response
 
 from actors.gateway import open_socket, run_gateway
-from actors.life import Life
+from actors.context import ActorContext
 from supervisors.service import tune_collector
 from vettai.settings.service import HttpSettings
 
@@ -20,7 +20,7 @@ async def nothing() -> Response:
 
 async def main() -> None:
     tune_collector()
-    await run_gateway(app, open_socket(HttpSettings(listen=sys.argv[1])), Life(booting=True))
+    await run_gateway(app, open_socket(HttpSettings(listen=sys.argv[1])), ActorContext(booting=True))
 
 
 trio.run(main)

@@ -15,7 +15,7 @@ import tomli_w
 from eth_utils.address import to_checksum_address
 from web3 import Web3
 
-from vettai.addresses import nimiq_address
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.evm import EvmChain
 from vettai.sandbox.postgres import private_cluster

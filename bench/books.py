@@ -20,8 +20,8 @@ _HISTORY = f"""
     CREATE TEMPORARY TABLE past AS
     SELECT n, timestamptz '2025-01-01Z' + n * interval '31 seconds' AS at FROM generate_series(1, {_PAYOUTS}) n;
     INSERT INTO payouts
-        (id, kind, wallet, asset, decimals, recipient, amount, debit, status, tx_hash, block, created_at)
-    SELECT 'past-' || n, 'payout', 'hot', 'USDC', 6, '0x' || lpad(to_hex(n), 40, '0'), 1, 'house', 'paid',
+        (id, kind, wallet, family, asset, decimals, recipient, amount, debit, status, tx_hash, block, created_at)
+    SELECT 'past-' || n, 'payout', 'hot', 'evm', 'USDC', 6, '0x' || lpad(to_hex(n), 40, '0'), 1, 'house', 'paid',
         '0x' || lpad(to_hex(n), 64, '0'), 0, at
     FROM past;
     INSERT INTO journal (at, kind, ref, debit, credit, asset, amount, block, from_reserve)

@@ -12,7 +12,7 @@ import trio_asyncio
 from asyncpg import connect
 
 from bench import Figure
-from vettai.api.console import tally
+from vettai.monitoring import tally
 from vettai.api.payouts import BATCH_MAX
 from vettai.db import Tx, open_database
 from vettai.sandbox.processes import free_port
@@ -48,9 +48,10 @@ _STORE = """
         SELECT hash, 'archive', slot, 0, int8send(n), false, slot, at FROM made WHERE n % 10 = 0
     ), payouts AS (
         INSERT INTO payouts (
-            id, kind, wallet, asset, decimals, recipient, amount, debit, status, slot, tx_hash, block, created_at
+            id, kind, wallet, family, asset, decimals, recipient, amount, debit, status, slot, tx_hash, block,
+            created_at
         )
-        SELECT id, 'payout', 'archive', 'OLD', 6, recipient, 1000000, 'house', 'paid', slot, hash, slot,
+        SELECT id, 'payout', 'archive', 'evm', 'OLD', 6, recipient, 1000000, 'house', 'paid', slot, hash, slot,
             at - interval '2 s'
         FROM made
     ), journal AS (

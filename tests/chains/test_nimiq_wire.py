@@ -6,15 +6,11 @@ import pytest
 from nacl.signing import SigningKey
 
 from vettai.chains.nimiq.wire import SUPPLY_LUNA, Transfer, address_of, signed_size
+from vettai.sandbox.nimiq.network import sign
 
 CASES = json.loads(Path(__file__).with_name("nimiq_vectors.json").read_text())["cases"]
 KEY = SigningKey(bytes(range(32)))
 TRANSFER = Transfer("NQ60 XHKQ RHRD ADVA 8S93 QLU4 KRES UHG7 9514", 5, 0, 100, 5, b"payout")
-
-
-def sign(key, transfer):
-    public_key = bytes(key.verify_key)
-    return transfer.signed(public_key, key.sign(transfer.message(public_key)).signature)
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])

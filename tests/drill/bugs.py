@@ -4,52 +4,54 @@ from contextlib import suppress
 
 from actors import signer
 from vettai.chains.evm import reads
-from vettai.chains.nimiq import follow
-from vettai.chains.nimiq.history import NotInBlock
-from vettai.chains.nimiq.rail import NimiqRail
-from vettai.chains.rail import Fate, Outcome, Verdict
+from vettai.chains.model import Outcome, PayoutResult, SlotResult
+from vettai.chains.nimiq import reads as nimiq_reads
+from vettai.chains.nimiq.follower import NimiqFollower
+from vettai.chains.nimiq.reads import NotInBlock
 from vettai.chains.rpc import NodeUnavailable
+from vettai.errors import Stale
 from vettai.ledger.journal import Reserve, free_reserves
 from vettai.payouts import slots, store
-from vettai.payouts.sending import Sender
+from vettai.payouts.sending import Outbox
 
 
 def broadcast_before_commit():
     """The signer sends its signed bytes to the node first, and stores them afterwards."""
+    sign = Outbox._sign
 
-    async def carry_out(self, plan, survey, _payouts):
-        if signed := self._sign(plan.drafts):
-            await self._broadcast([attempt for _, attempt in signed], again=False)
-            await self._db.write(slots.record_slots, self._lease, survey.block, signed)
+    async def sign_and_send(self, drafts, block):
+        signed = await sign(self, drafts, block)
+        await self._chain.broadcast(signed.attempts, again=False)
+        return signed
 
-    Sender._carry_out = carry_out
+    Outbox._sign = sign_and_send
 
 
 def _rebuild_when(is_dead):
     """Make the Nimiq watcher call a slot expired, with no proof, whenever `is_dead` says so."""
-    judge = follow.Follower._judge
+    note_live = NimiqFollower._note_live
 
-    def hasty(self, policy, slot, answer, absent_until, sighting):
-        if is_dead(slot, answer, self._looked_at_head):
-            verdicts = {slot.payments[0].id: Verdict(Outcome.EXPIRED, "the chain does not know it")}
-            sighting.fates.append(Fate(slot.number, None, slot.attempts[0].block, 0, verdicts))
+    def hasty(self, slot, found, result):
+        if is_dead(slot, found, self._polled_head):
+            payouts = {slot.payments[0].id: PayoutResult(Outcome.EXPIRED, "the chain does not know it")}
+            result.ended.append(SlotResult(slot.number, None, slot.attempts[0].block, 0, payouts))
         else:
-            judge(self, policy, slot, answer, absent_until, sighting)
+            note_live(self, slot, found, result)
 
-    follow.Follower._judge = hasty
+    NimiqFollower._note_live = hasty
 
 
 def timeout_read_as_unknown():
     """The watcher carries on when the node does not answer, and takes silence for "no such transaction"."""
-    look_up, position, timed_out, last = follow.look_up, NimiqRail.position, object(), []
+    look_up, read_head, timed_out, last = nimiq_reads.look_up, NimiqFollower.read_head, object(), []
 
     async def guessed(self, *, busy):
         try:
-            last[:] = [await position(self, busy=busy)]
+            last[:] = [await read_head(self, busy=busy)]
         except NodeUnavailable:
             if not last:
                 raise
-            last[0] = last[0]._replace(head=last[0].head + 1)
+            last[0] = last[0]._replace(number=last[0].number + 1)
         return last[0]
 
     async def forgiving(node, hashes):
@@ -61,18 +63,18 @@ def timeout_read_as_unknown():
     async def unasked(_node):
         pass
 
-    follow.look_up, follow.require_consensus, NimiqRail.position = forgiving, unasked, guessed
-    _rebuild_when(lambda _slot, answer, _head: answer is timed_out)
+    nimiq_reads.look_up, nimiq_reads.require_consensus, NimiqFollower.read_head = forgiving, unasked, guessed
+    _rebuild_when(lambda _slot, found, _head: found is timed_out)
 
 
 def rebuild_after_15_minutes():
     """A Nimiq transaction that is in no block after 900 blocks is taken for dead, though it is valid for 7,200."""
-    _rebuild_when(lambda slot, answer, head: answer is NotInBlock.UNKNOWN and head > slot.attempts[0].block + 900)
+    _rebuild_when(lambda slot, found, head: found is NotInBlock.NOT_FOUND and head > slot.attempts[0].block + 900)
 
 
 def no_fencing():
     """A signer that has lost its lease still writes: every lease has the same epoch, and no write checks its reads."""
-    take_lease, record_slots, change = signer.take_lease, slots.record_slots, store.change
+    take_lease, record_new, change = signer.take_lease, slots.record_new, store.change
 
     async def take_epoch_one(tx, name, process_id):
         if lease := await take_lease(tx, name, process_id):
@@ -80,15 +82,16 @@ def no_fencing():
             return lease._replace(epoch=1)
         return None
 
-    async def record_in_next_free_slots(tx, lease, block, signed):
+    async def record_in_next_free_slots(tx, lease, signed):
         first = await tx.fetchval("SELECT next_slot FROM wallets WHERE name = $1 FOR UPDATE", lease.wallet)
-        await record_slots(tx, lease, block, [(d._replace(slot=first + n), s) for n, (d, s) in enumerate(signed)])
+        drafts = [draft._replace(slot=slot) for slot, draft in enumerate(signed.drafts, first)]
+        return await record_new(tx, lease, signed._replace(drafts=drafts))
 
     async def ignore_conflicts(*args, **options):
-        with suppress(store.Stale):
+        with suppress(Stale):
             await change(*args, **options)
 
-    signer.take_lease, slots.record_slots, store.change = take_epoch_one, record_in_next_free_slots, ignore_conflicts
+    signer.take_lease, slots.record_new, store.change = take_epoch_one, record_in_next_free_slots, ignore_conflicts
 
 
 def paid_before_final():

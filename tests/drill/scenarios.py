@@ -5,7 +5,7 @@ Each scenario returns on a sound service too, and pays one payout of its own, so
 
 from contextlib import contextmanager
 
-from vettai.addresses import nimiq_address
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.sandbox.drill.audit import audit_reserves
 from vettai.sandbox.drill.plan import KillPoint, Plan
 from vettai.sandbox.drill.run import open_drill

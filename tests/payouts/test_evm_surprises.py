@@ -24,7 +24,7 @@ from vettai.config import parse_config
 from vettai.db.audit import Authority
 from vettai.ledger.accounts import user_account
 from vettai.ledger.journal import Reserve, take_reserve
-from vettai.payouts.custody import declare_restored
+from vettai.wallets.quarantine import declare_restored
 from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout
 from vettai.sandbox.evm import calldata
@@ -207,8 +207,9 @@ async def test_after_a_forgotten_withdrawal_one_of_another_amount_is_held(world)
 
         async def withdraw(tx, name):
             assert await take_reserve(tx, Reserve(user_account(user), "USDC", 7))
-            new = NewPayout(name, "hot", "USDC", 6, user, 7, debit=user_account(user), reserve="own")
-            await create_payouts(tx, parse_config(world.config, world.directory), [new])
+            config = parse_config(world.config, world.directory)
+            new = NewPayout(name, config.wallets["hot"], "USDC", user, 7, debit=user_account(user), reserve="own")
+            await create_payouts(tx, config, [new])
 
         for name in ("first", "second"):
             await api.db.write(withdraw, name)

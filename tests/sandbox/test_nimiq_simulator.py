@@ -6,7 +6,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from vettai.chains.nimiq.wire import Transfer, address_of, sign
+from vettai.chains.nimiq.wire import Transfer, address_of
+from vettai.sandbox.nimiq.network import sign
 from vettai.sandbox.fake_nodes import FakeNimiqNode
 from vettai.sandbox.jsonrpc import RpcFault
 from vettai.sandbox.nimiq import Rejected, nimiq_simulator, player_key, policy

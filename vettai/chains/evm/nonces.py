@@ -10,7 +10,7 @@ from vettai.chains.evm import proof, reads
 from vettai.chains.evm.answers import ListedTransaction, Receipt
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.evm.transaction import decode
-from vettai.chains.model import ChainHead, ForeignTransfer, Outcome, PayoutResult, PollResult, Slot, SlotResult
+from vettai.chains.model import Attempt, ChainHead, ForeignTransfer, Outcome, PayoutResult, PollResult, Slot, SlotResult
 from vettai.chains.rpc import Malformed, Node, NodeUnavailable, ask, try_each
 from vettai.chains.settings import Wallet
 from vettai.logs import log
@@ -57,9 +57,7 @@ class NonceTracker:
                 if receipt.block_number > head.final:
                     _note_seen(slot, receipt.block_number, result)
                 else:
-                    # Decoding is slow, and only a receipt that names no price needs it.
-                    offered = decode(attempt.raw).fees.cap if receipt.effective_gas_price is None else 0
-                    result.ended.append(self._slot_result(slot, receipt, offered, noop=attempt.noop))
+                    result.ended.append(self._slot_result(slot, receipt, _price(attempt, receipt), noop=attempt.noop))
         return [slot for slot in slots if slot.number not in found]
 
     async def _receipts(self, head: ChainHead, hashes: Sequence[str]) -> dict[str, Receipt]:
@@ -81,8 +79,8 @@ class NonceTracker:
             if receipt.block_number > head.final or receipt.block_hash == canonical[receipt.block_number]
         }
 
-    def _slot_result(self, slot: Slot, receipt: Receipt, price_offered: int, *, noop: bool) -> SlotResult:
-        fee = proof.fee_paid(receipt, price_offered)
+    def _slot_result(self, slot: Slot, receipt: Receipt, price: int, *, noop: bool) -> SlotResult:
+        fee = proof.fee_paid(receipt, price)
         payouts = proof.judge(self._wallet, slot.payments, receipt, noop=noop)
         return SlotResult(slot.number, receipt.transaction_hash, receipt.block_number, fee, payouts)
 
@@ -183,6 +181,15 @@ class NonceTracker:
         pending = await ask(self._node, reads.nonce(self._wallet.address, "pending"))
         replaced = {slot.number for slot in unmined if len(slot.attempts) > 1}
         result.resend = [nonce for nonce in due if nonce >= pending or nonce in replaced]
+
+
+def _price(attempt: Attempt, receipt: Receipt) -> int:
+    """The price that an attempt paid for gas. Only a legacy transaction's is known without its receipt."""
+    if receipt.effective_gas_price is not None:
+        return receipt.effective_gas_price
+    if not (fees := decode(attempt.raw).fees).legacy:
+        raise NodeUnavailable(f"the receipt of {attempt.hash} does not say what its gas cost")
+    return fees.cap
 
 
 def _note_seen(slot: Slot, block: int | None, result: PollResult) -> None:

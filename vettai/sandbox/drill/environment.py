@@ -10,7 +10,7 @@ from typing import NamedTuple
 import tomli_w
 from eth_utils.address import to_checksum_address
 
-from vettai.addresses import nimiq_address
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.sandbox.drill.breakpoints import Breakpoints, Target
 from vettai.sandbox.drill.database_proxy import Commit, DatabaseProxy, database_proxy
 from vettai.sandbox.drill.flaky_rpc import RPC_TIMEOUT_SECONDS, FlakyRpc

@@ -7,7 +7,7 @@ from collections import Counter
 from concurrent.futures import wait
 from functools import partial
 
-from vettai.payouts.wallets import LEASE_SECONDS
+from vettai.wallets.leases import LEASE_SECONDS
 from vettai.sandbox.drill.breakpoints import Action, Target
 from vettai.sandbox.drill.environment import Environment
 from vettai.sandbox.drill.instances import Instance

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from nacl.signing import SigningKey
 
-from vettai.chains.nimiq.wire import NETWORK_IDS, SUPPLY_LUNA, Transfer, address_of, sign, signed_size
+from vettai.chains.model import Signed
+from vettai.chains.nimiq.wire import NETWORK_IDS, SUPPLY_LUNA, Transfer, address_of, signed_size
 from vettai.sandbox.nimiq.ledger import Included, Ledger
 from vettai.sandbox.nimiq.policy import BLOCKS_PER_BATCH, GENESIS_HEIGHTS
 from vettai.sandbox.nimiq.pool import Pool, Rejected
@@ -34,6 +35,12 @@ class Record:
 def player_key(name: str) -> SigningKey:
     """The key of a made-up player. Anyone can derive it, so it must never hold real money."""
     return SigningKey(digest(f"player {name}".encode()))
+
+
+def sign(key: SigningKey, transfer: Transfer) -> Signed:
+    """Sign as a player's wallet would."""
+    public_key = bytes(key.verify_key)
+    return transfer.signed(public_key, key.sign(transfer.message(public_key)).signature)
 
 
 class Network:

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from nacl.exceptions import BadSignatureError
 from nacl.signing import VerifyKey
 
-from vettai.addresses import nimiq_address, nimiq_address_bytes
+from vettai.chains.nimiq.addresses import nimiq_address, nimiq_address_bytes
 from vettai.sandbox.nimiq.policy import BLOCKS_PER_BATCH, VALIDITY_WINDOW_BLOCKS
 
 

@@ -3,7 +3,7 @@
 import random
 from datetime import UTC, datetime
 
-from vettai.addresses import nimiq_address
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.sandbox.drill.audit import PayoutRequest, audit_acknowledged
 from vettai.sandbox.drill.chain_reader import ChainReader
 from vettai.sandbox.drill.environment import Environment

@@ -5,7 +5,7 @@ import time
 
 from eth_utils.address import to_checksum_address
 
-from vettai.addresses import nimiq_address
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.sandbox.drill.audit import PayoutRequest, audit_acknowledged
 from vettai.sandbox.drill.chain_reader import ChainReader
 from vettai.sandbox.drill.environment import Environment
