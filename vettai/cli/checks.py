@@ -1,14 +1,17 @@
-"""What `vettai check` looks at. It only reads: it migrates nothing, signs nothing and sends nothing."""
+"""What `vettai check` looks at. It saves nothing, signs nothing and sends nothing."""
 
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal
 
+from supervisors.boot import rehearse_boot
 from vettai.chains.keys import key_source, load_key
 from vettai.chains.rails import rail_for, verifier_for
 from vettai.chains.rpc import Node, reads_answers
 from vettai.chains.transport import Endpoint, http_client
+from vettai.cli.common import database_url
 from vettai.cli.nodes import open_nodes
 from vettai.config import Config
 from vettai.db import DatabaseUnavailable, open_database
@@ -20,8 +23,12 @@ Level = Literal["ok", "warn", "FAIL"]
 
 
 class Checks:
-    def __init__(self, config: Config, show: Callable[[Level, str, str], None]) -> None:
+    def __init__(
+        self, config: Config, show: Callable[[Level, str, str], None], config_path: Path | None = None
+    ) -> None:
+        """A private cluster is looked for beside `config_path`."""
         self._config = config
+        self._config_path = config_path
         self._show = show
         self.failed = False
 
@@ -56,22 +63,31 @@ class Checks:
                 self._say("warn", f"assets.{symbol}", "no daily_outflow, so a leaked API key can take all of it")
 
     async def _database(self) -> None:
-        if (url := self._config.database_url) is None:
-            from vettai.sandbox.postgres import find_binaries
+        if url := self._config.database_url:
+            return await self._boot(url)
+        from vettai.sandbox.postgres import find_binaries
 
-            find_binaries()
-            return self._say("warn", "database", "a private cluster beside the config, which nothing backs up")
+        find_binaries()
+        self._say("warn", "database", "a private cluster beside the config, which nothing backs up")
+        if (path := self._config_path) and path.with_name(".vettai").exists():
+            with database_url(self._config, path) as url:
+                await self._boot(url)
+        return None
+
+    async def _boot(self, url: str) -> None:
+        """Runs the service's own boot and rolls it back, so that both refuse the same databases."""
         query = "SELECT current_setting('server_version_num')::int / 10000, current_setting('fsync') = 'on'"
         async with open_database(url) as db:
             try:
                 [(version, fsync)] = await db.read(lambda tx: tx.fetch(query))
+                missing = await rehearse_boot(db, self._config)
             except DatabaseUnavailable as error:
                 return self._say("FAIL", "database", repr(error.cause))
-        if version < 15:
-            raise Refusal.mismatch("database", "PostgreSQL 15 or later", f"PostgreSQL {version}")
+            except Refusal as refusal:
+                return self._say("FAIL", "database", str(refusal).removeprefix("database.url: "))
         if not fsync:
-            return self._say("warn", "database", "fsync is off, so a power cut can lose commits and pay twice")
-        return self._say("ok", "database", f"PostgreSQL {version}")
+            self._say("warn", "database", "fsync is off, so a power cut can lose commits and pay twice")
+        return self._say("ok", "database", f"PostgreSQL {version}; migrations to apply: {len(missing)}")
 
     def _key(self, wallet: Wallet) -> None:
         address, path = load_key(wallet).address, wallet.settings.key_file
