@@ -5,9 +5,7 @@ from importlib import resources
 
 import asyncpg
 
-from vettai.db import schema
-from vettai.db.bridge import Database
-from vettai.db.transaction import Tx
+from vettai.db import Database, Tx, schema
 from vettai.errors import Refusal
 
 MIGRATION_SECONDS_MAX = 3600
