@@ -1,4 +1,4 @@
-"""The arbiter: one for each process. It closes games, whichever trigger asks."""
+"""The arbiter: one for each process. It closes games for the API and for the timed job."""
 
 from contextlib import ExitStack
 
@@ -29,7 +29,7 @@ async def _close(db: Database, requests: list[Request[Close, None]], only_due: b
     try:
         await close_or_flag(db, Close([game for each in requests for game in each.question.games], only_due))
     except Unavailable as error:
-        # Left with no answer, each trigger asks again.
+        # Callers get no answer, and so ask again.
         log.warning("actor.waiting", cause=str(error))
         return
     for request in requests:

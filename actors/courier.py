@@ -10,8 +10,8 @@ from actors.context import ActorContext, Outage
 from actors.mailbox import Mailbox
 from vettai.db import Database, DatabaseUnavailable
 from vettai.settings.webhooks import Endpoint
+from vettai.webhooks.posting import WebhookPoster
 from vettai.webhooks.rounds import Outcomes, claim, enrol, has_work, record
-from vettai.webhooks.sender import Sender
 
 _POLL_SECONDS = 1
 
@@ -19,7 +19,7 @@ _POLL_SECONDS = 1
 async def run_courier(
     db: Database, endpoints: Mapping[str, Endpoint], mailboxes: Mapping[str, Mailbox[Never]], context: ActorContext
 ) -> None:
-    senders = {name: Sender(name, endpoint) for name, endpoint in endpoints.items()}
+    posters = {name: WebhookPoster(name, endpoint) for name, endpoint in endpoints.items()}
     outage = Outage()
     while not context.is_ready.is_set():
         try:
@@ -29,18 +29,18 @@ async def run_courier(
             await outage.wait(error)
     async with trio.open_nursery() as nursery:
         for name, endpoint in endpoints.items():
-            nursery.start_soon(_serve, db, name, endpoint, senders[name], mailboxes[name], context)
+            nursery.start_soon(_serve, db, name, endpoint, posters[name], mailboxes[name], context)
 
 
 async def _serve(
-    db: Database, name: str, endpoint: Endpoint, sender: Sender, mailbox: Mailbox[Never], context: ActorContext
+    db: Database, name: str, endpoint: Endpoint, poster: WebhookPoster, mailbox: Mailbox[Never], context: ActorContext
 ) -> None:
     outage = Outage()
-    async with aclosing(sender):
+    async with aclosing(poster):
         while True:
             try:
                 if await db.read(has_work, name):
-                    await _round(db, name, endpoint, sender)
+                    await _round(db, name, endpoint, poster)
                 else:
                     await mailbox.take(min(_POLL_SECONDS, endpoint.retry_seconds))
                 outage.end()
@@ -49,13 +49,13 @@ async def _serve(
                 await outage.wait(error)
 
 
-async def _round(db: Database, name: str, endpoint: Endpoint, sender: Sender) -> None:
+async def _round(db: Database, name: str, endpoint: Endpoint, poster: WebhookPoster) -> None:
     if (claimed := await db.write(claim, name, endpoint)) is None:
         return
     outcomes: Outcomes = {}
     try:
-        await sender.send(claimed, outcomes)
+        await poster.send(claimed, outcomes)
     finally:
-        # Also on the way out, so that the next process neither waits for the lease nor repeats the round.
+        # Record it on shutdown too, so that the next process neither waits for the lease nor repeats the round.
         with trio.CancelScope(shield=True):
             await db.write(record, claimed, endpoint, outcomes)

@@ -14,7 +14,7 @@ _RETRY_SECONDS = 5
 
 
 class Job(NamedTuple):
-    """Every treasury process runs every job, so the database must make a second run harmless."""
+    """Work that repeats on a timer. Every treasury process runs it, so a second run must be harmless."""
 
     name: str
     every_seconds: float

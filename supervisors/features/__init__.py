@@ -19,14 +19,14 @@ Role = Literal["all", "api", "treasury"]
 
 
 class Evidence(IntEnum):
-    """What a classifier goes by. One with stronger evidence is asked first."""
+    """What a classifier identifies a payment by. The lower number is stronger evidence, and is asked first."""
 
     MEMO = 1
     SENDER = 2
 
 
 class ReceiptClassifier(NamedTuple):
-    """Decides whose the payments are that reach the wallets of one chain family."""
+    """Decides which account is credited with each payment to the wallets of one chain family."""
 
     family: str
     evidence: Evidence
@@ -38,7 +38,7 @@ class Parts(NamedTuple):
 
     actors: Sequence[Child] = ()
     jobs: Sequence[Job] = ()
-    """For the sweep, which the role `api` does not run."""
+    """Timed jobs. The role `api` runs none."""
     route_state: Sequence[object] = ()
     """What its routes ask for with `provided`."""
 

@@ -9,11 +9,11 @@ from vettai.api.services import Services
 from vettai.books.reconcile import reconcile_if_due
 
 # The database says when a run is due, so restarts and other processes neither add a run nor put one off.
-_ASK_SECONDS_MAX = 10
+_POLL_SECONDS_MAX = 10
 
 
 def _parts(services: Services, role: Role) -> Parts:
-    every = min(services.config.books.reconcile_seconds, _ASK_SECONDS_MAX)
+    every = min(services.config.books.reconcile_seconds, _POLL_SECONDS_MAX)
     run = partial(reconcile_if_due, services.db, services.config, services.nodes)
     return Parts(jobs=[Job("reconcile", every, run)], route_state=[books.ReconcileRuns(services)])
 

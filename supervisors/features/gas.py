@@ -9,11 +9,11 @@ from vettai.gas.topping_up import GasRefiller
 
 def _parts(services: Services, role: Role) -> Parts:
     jobs = []
-    for network, station in services.config.stations.items():
-        refiller = GasRefiller(services.db, services.config, station, services.nodes[network])
+    for name, network in services.config.gas_networks.items():
+        refiller = GasRefiller(services.db, services.config, network, services.nodes[name])
         jobs += [
-            Job(f"gas:{network}:own", station.settings.every_seconds, refiller.fill_own),
-            Job(f"gas:{network}:users", station.settings.every_seconds, refiller.fill_users),
+            Job(f"gas:{name}:own", network.settings.every_seconds, refiller.fill_own),
+            Job(f"gas:{name}:users", network.settings.every_seconds, refiller.fill_users),
         ]
     return Parts(jobs=jobs)
 

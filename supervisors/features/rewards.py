@@ -16,9 +16,9 @@ def _parts(services: Services, role: Role) -> Parts:
         Job("release", release_seconds, partial(claims.release_all, db, config)),
         Job("holds", min(release_seconds, 5), partial(db.write, claims.refresh_hold_alerts)),
     ]
-    if config.stake_terms:
+    if config.stake_reward:
         jobs.append(Job("stakes", config.stakes.poll_seconds, partial(quests.check_due, db, config, services.nodes)))
-    if config.ladder_terms:
+    if config.ladder_prizes:
         jobs.append(Job("ladder", config.ladder.poll_seconds, partial(ladder.pay_due_weeks, db, config)))
     return Parts(jobs=jobs, route_state=[rewards.PointsIntake(services)])
 

@@ -8,10 +8,11 @@ import trio
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
-from vettai.api.keys import ApiKey, Keyring, Scope
+from vettai.api.keys import Keyring
 from vettai.api.problems import PROBLEM_RESPONSES
 from vettai.api.rates import CallCounter
 from vettai.api.services import Services, provided_to
+from vettai.db.api_keys import ApiKey, Scope
 from vettai.db.audit import Authority
 from vettai.errors import Forbidden, TooMany, Unauthenticated
 
@@ -67,6 +68,11 @@ async def require_scope(scope: Scope, request: Request) -> None:
     request.state.api_key = await provided_to(request, KeyGuard).admit(bearer_token(request), scope)
 
 
+def caller(request: Request) -> ApiKey:
+    """Return the key that the request's scoped router admitted."""
+    return cast(ApiKey, request.state.api_key)
+
+
 def authority(request: Request, reason: str) -> Authority:
     """Who makes this admin call, and why."""
-    return Authority(cast(ApiKey, request.state.api_key).name, reason)
+    return Authority(caller(request).name, reason)

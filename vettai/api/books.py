@@ -1,6 +1,5 @@
 """Reconciliation, corrections and exports."""
 
-from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
@@ -8,17 +7,19 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field, StringConstraints
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.schemas import Id, Json, Reasoned, User, View, creates
-from vettai.api.services import Services, Use, provided
-from vettai.api.shop import ReceiptId, ReceiptView
+from vettai.api.schemas import Id, Json, Reasoned, User, creates
+from vettai.api.services import Services, ServicesDep, provided
+from vettai.api.shop import ReceiptId
 from vettai.books import corrections, exports
+from vettai.books.corrections import CorrectionView
 from vettai.books.periods import Period, parse_period
 from vettai.books.reconcile import last_report, reconcile
-from vettai.books.report import Check, Report, Verdict
+from vettai.books.report import ReconciliationView, Report
 from vettai.books.sheets import MEDIA_TYPES, Format, Sheet, render
 from vettai.db import SharedCommit
 from vettai.db.audit import audit
 from vettai.errors import NotFound
+from vettai.shop.refunds import ReceiptView
 from vettai.views import Amount
 
 reads, admin = scoped_router("read", "books"), scoped_router("admin", "books")
@@ -29,9 +30,9 @@ Account = Annotated[
     StringConstraints(max_length=261, pattern=r"^[^\x00]*$"),
     Field(description="`house`, `unexplained`, `user:ID`, or `wallet:NAME` on Nimiq", examples=["house"]),
 ]
-Bound = Annotated[str | None, Query(max_length=40, description="A date or a time, in UTC unless it has an offset")]
-Month = Annotated[str | None, Query(max_length=7, description="Such as 2027-01, in place of `since` and `before`")]
-Form = Annotated[Format, Query(alias="format")]
+BoundQuery = Annotated[str | None, Query(max_length=40, description="A date or a time, in UTC unless it has an offset")]
+MonthQuery = Annotated[str | None, Query(max_length=7, description="Such as 2027-01, in place of `since` and `before`")]
+FormatQuery = Annotated[Format, Query(alias="format")]
 
 
 class CorrectionRequest(Reasoned):
@@ -44,38 +45,6 @@ class CorrectionRequest(Reasoned):
 
 class ReclassifyRequest(Reasoned):
     user: User | None = Field(description="Whose deposit it is, or null for the house")
-
-
-class CorrectionView(View):
-    id: str
-    debit: str = Field(alias="from")
-    credit: str = Field(alias="to")
-    asset: str
-    amount: Amount
-
-
-class DifferenceView(View):
-    check: Check
-    subject: str
-    message: str
-
-
-class ComparedHoldingView(View):
-    account: str
-    asset: str
-    address: str
-    block_number: int
-    chain: str
-    books: str
-    unbooked: str = Field(description="The chain less the books")
-
-
-class ReconciliationView(View):
-    at: datetime
-    verdict: Verdict
-    differences: list[DifferenceView]
-    unknown: dict[str, str] = Field(description="By wallet, why it could not be compared with its chain")
-    holdings: list[ComparedHoldingView]
 
 
 class ReconcileRuns:
@@ -92,7 +61,9 @@ Runs = Annotated[ReconcileRuns, provided(ReconcileRuns)]
 
 
 @admin.post("/reconcile", response_model=ReconciliationView)
-async def run_reconciliation(body: Reasoned, request: Request, services: Use, runs: Runs) -> Json:
+async def run_reconciliation(
+    body: Reasoned, request: Request, services: ServicesDep, runs: Runs
+) -> Json[ReconciliationView]:
     """Check the books now. The answer is 200 whatever is found: read `verdict`."""
     report = await runs.submit(None)
     who = authority(request, body.reason)
@@ -101,7 +72,7 @@ async def run_reconciliation(body: Reasoned, request: Request, services: Use, ru
 
 
 @reads.get("/reconciliation", response_model=ReconciliationView)
-async def get_reconciliation(services: Use) -> Json:
+async def get_reconciliation(services: ServicesDep) -> Json[ReconciliationView]:
     """The newest result, however that run was started."""
     if (report := await services.db.read(last_report)) is None:
         raise NotFound("not_found", "the books have not been reconciled yet")
@@ -109,26 +80,31 @@ async def get_reconciliation(services: Use) -> Json:
 
 
 @admin.post("/corrections", **creates(CorrectionView))
-async def book_correction(body: CorrectionRequest, request: Request, services: Use) -> Json:
+async def book_correction(body: CorrectionRequest, request: Request, services: ServicesDep) -> Json[CorrectionView]:
     """Move an amount between two accounts of the books. Nothing moves on a chain."""
     correction = corrections.Correction(body.id, body.debit, body.credit, body.asset, body.amount)
     who = authority(request, body.reason)
-    shown, created = await services.db.write(corrections.book_correction, services.config, correction, who)
-    return Json(shown, 201 if created else 200)
+    booked = await services.db.write(corrections.book_correction, services.config, correction, who)
+    return Json(booked.view, 201 if booked.created else 200)
 
 
 @admin.post("/receipts/{id}/reclassify", response_model=ReceiptView)
-async def reclassify_receipt(id: ReceiptId, body: ReclassifyRequest, request: Request, services: Use) -> Json:  # noqa: A002
+async def reclassify_receipt(
+    id: ReceiptId,  # noqa: A002
+    body: ReclassifyRequest,
+    request: Request,
+    services: ServicesDep,
+) -> Json[ReceiptView]:
     """Give a payment that came in to a user or to the house. A repeat changes nothing."""
     who = authority(request, body.reason)
     return Json(await services.db.write(corrections.reclassify_receipt, services.config, id, body.user, who))
 
 
-async def _period(month: Month = None, since: Bound = None, before: Bound = None) -> Period:
+async def _period(month: MonthQuery = None, since: BoundQuery = None, before: BoundQuery = None) -> Period:
     return parse_period(month, since, before)
 
 
-During = Annotated[Period, Depends(_period)]
+PeriodQuery = Annotated[Period, Depends(_period)]
 
 _DOWNLOAD: dict[str, Any] = {
     "response_class": StreamingResponse,
@@ -137,20 +113,20 @@ _DOWNLOAD: dict[str, Any] = {
 
 
 @reads.get("/exports/journal", **_DOWNLOAD)
-async def export_journal(period: During, services: Use, form: Form = "csv") -> StreamingResponse:
+async def export_journal(period: PeriodQuery, services: ServicesDep, form: FormatQuery = "csv") -> StreamingResponse:
     """The entries booked in a period, oldest first."""
     return _download("journal", await exports.journal_sheet(services.db, period), form)
 
 
 @reads.get("/exports/payouts", **_DOWNLOAD)
-async def export_payouts(period: During, services: Use, form: Form = "csv") -> StreamingResponse:
+async def export_payouts(period: PeriodQuery, services: ServicesDep, form: FormatQuery = "csv") -> StreamingResponse:
     """The payouts created in a period, oldest first."""
     return _download("payouts", await exports.payouts_sheet(services.db, period), form)
 
 
 @reads.get("/exports/statement", **_DOWNLOAD)
 async def export_statement(
-    period: During, services: Use, form: Form = "csv", summary: bool = False
+    period: PeriodQuery, services: ServicesDep, form: FormatQuery = "csv", summary: bool = False
 ) -> StreamingResponse:
     """Opening, movements and closing for each account and asset. A `summary` takes all users as one."""
     return _download("statement", await exports.statement_sheet(services.db, period, summary), form)

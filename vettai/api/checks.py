@@ -1,17 +1,19 @@
 """What a caller can learn before it pays: the assets, and a dry run."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import trio
 from pydantic import Field, StringConstraints, ValidationError
+from typing_extensions import TypedDict
 
 from vettai.api.auth import scoped_router
 from vettai.api.payouts import BATCH_MAX, PayoutRequest
-from vettai.api.schemas import Body, Json, View
-from vettai.api.services import Use
+from vettai.api.schemas import Body, Json
+from vettai.api.services import ServicesDep
 from vettai.config import Config
 from vettai.db import Tx
+from vettai.db.events import last_event_id
 from vettai.errors import Invalid
 from vettai.payouts import store
 from vettai.payouts.intake import is_repeat, parse_payout
@@ -23,15 +25,15 @@ routers = [reads, writes]
 Text = Annotated[str, StringConstraints(max_length=1000)]
 
 
-class AssetView(View):
+class AssetView(TypedDict):
     symbol: str
     decimals: int
-    wallet: str | None = Field(description="Null for an asset that exists only in the ledger")
+    wallet: Annotated[str | None, Field(description="Null for an asset that exists only in the ledger")]
     network: str | None
     token: str | None
 
 
-class AssetsView(View):
+class AssetsView(TypedDict):
     assets: list[AssetView]
 
 
@@ -48,22 +50,22 @@ class CheckRequest(Body):
     payouts: list[DraftPayout] = Field(min_length=1, max_length=BATCH_MAX)
 
 
-class FaultView(View):
-    position: int = Field(description="In `payouts`, from 0")
+class FaultView(TypedDict):
+    position: Annotated[int, Field(description="In `payouts`, from 0")]
     code: str
     detail: str
 
 
-class CheckView(View):
+class CheckView(TypedDict):
     faults: list[FaultView]
-    existing: list[str] = Field(description="The ids that were taken before, with this same content")
-    event_cursor: str = Field(description="The end of the event feed at the time of the check")
+    existing: Annotated[list[str], Field(description="The ids that were taken before, with this same content")]
+    eventCursor: Annotated[str, Field(description="The end of the event feed at the time of the check")]
 
 
 @reads.get("/assets", response_model=AssetsView)
-async def list_assets(services: Use) -> Json:
+async def list_assets(services: ServicesDep) -> Json[AssetsView]:
     config = services.config
-    views = [
+    views: list[AssetView] = [
         {
             "symbol": symbol,
             "decimals": asset.decimals,
@@ -77,9 +79,9 @@ async def list_assets(services: Use) -> Json:
 
 
 @writes.post("/payouts/check/batch", response_model=CheckView)
-async def check_batch(body: CheckRequest, services: Use) -> Json:
+async def check_batch(body: CheckRequest, services: ServicesDep) -> Json[CheckView]:
     """A dry run of a batch, which names every row that would be refused. Nothing is stored."""
-    faults: list[dict[str, Any]] = []
+    faults: list[FaultView] = []
     parsed: dict[int, NewPayout] = {}
     for position, draft in enumerate(body.payouts):
         try:
@@ -113,5 +115,5 @@ def _parse(config: Config, draft: DraftPayout) -> NewPayout:
 
 
 async def _look_up(tx: Tx, ids: Sequence[str]) -> tuple[list[Payout], int]:
-    cursor = await tx.fetchval("SELECT coalesce(max(id), 0) FROM events")
+    cursor = await last_event_id(tx)
     return list((await store.by_id(tx, ids)).values()), cursor

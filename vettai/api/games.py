@@ -1,24 +1,25 @@
 """Rooms, and playing and closing their games."""
 
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field, StringConstraints
+from typing_extensions import TypedDict
 
 from vettai.api.auth import scoped_router
-from vettai.api.schemas import Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
-from vettai.api.services import Services, Use, provided
+from vettai.api.schemas import Body, Cursor, Id, Json, Limit, Symbol, User, creates
+from vettai.api.services import Services, ServicesDep, provided
 from vettai.db import SharedCommit
 from vettai.errors import Invalid, Unavailable
 from vettai.games import rooms, store
 from vettai.games.closing import Arbiter, Close
 from vettai.games.joining import Join, Overdue, join_rooms
-from vettai.games.model import RANKS_SHOWN_MAX, Status
-from vettai.games.playing import Play, Played, record_plays
+from vettai.games.model import RANKS_SHOWN_MAX, BoardView, GamesView, GameView, Status
+from vettai.games.playing import Play, Played, PlayView, record_plays
+from vettai.games.rooms import RoomsView, RoomView
 from vettai.games.rules import SECRET_LENGTH
-from vettai.games.terms import Scoring, Settlement, Terms, checked_terms
+from vettai.games.terms import Scoring, Settlement, TermChanges, Terms, checked_terms
 from vettai.views import Amount
 
 reads, writes = scoped_router("read", "games"), scoped_router("write", "games")
@@ -32,7 +33,7 @@ Weight = Annotated[int, Field(gt=0, le=10**9)]
 
 
 class _OptionalTerms(Body):
-    """Null is the default."""
+    """Null means the default."""
 
     weights: Annotated[list[Weight], Field(min_length=1, max_length=1000)] | None = None
     codes: Annotated[list[Code], Field(min_length=SECRET_LENGTH, max_length=1000)] | None = None
@@ -77,89 +78,8 @@ class ScoreRequest(Body):
     score: int = Field(ge=0, lt=2**53)
 
 
-class TermsView(View):
-    """Terms that the kind of game has no use for are left out."""
-
-    settlement: Settlement
-    scoring: Scoring
-    asset: str
-    seed_pool: Amount
-    duration_seconds: float
-    weights: list[int] | None = None
-    codes: list[str] | None = None
-    entry_fee: Amount | None = None
-    pool_share_percent: int | None = None
-    start_threshold: int | None = None
-    gather_seconds: float | None = None
-    consolation_asset: str | None = None
-
-
-class RoomView(TermsView):
-    id: str
-    status: Literal["waiting", "active"]
-    game: str | None
-
-
-class RoomsView(View):
-    rooms: list[RoomView]
-    next_cursor: str | None
-
-
-class StandingView(View):
-    rank: int
-    user: str
-    score: int
-
-
-class AwardView(View):
-    user: str
-    amount: Amount
-
-
-class _ResultsView(View):
-    board: list[StandingView]
-    prizes: list[AwardView]
-    consolations: list[AwardView]
-
-
-class BoardView(_ResultsView):
-    next_cursor: str | None
-
-
-class GameSummaryView(View):
-    id: str
-    room: str
-    status: Status
-    asset: str
-    pool: Amount
-    members: int
-    started_at: datetime
-    ends_at: datetime = Field(description="While it is gathering, the deadline for filling up")
-    closed_at: datetime | None
-    needs_review: bool
-    commitment: str | None
-    secret: list[str] | None = Field(None, description="Only of a sealed game that has closed")
-    nonce: str | None = None
-
-
-class GameView(GameSummaryView, _ResultsView):
-    terms: TermsView
-
-
-class GamesView(View):
-    games: list[GameSummaryView]
-    next_cursor: str | None
-
-
-class PlayView(View):
-    id: str
-    game: str
-    user: str
-    score: int | None = Field(None, description="Left out until a sealed game has closed")
-
-
-class WinningsView(View):
-    total_won: dict[str, Amount]
+class WinningsView(TypedDict):
+    totalWon: dict[str, Amount]
 
 
 class GameCalls:
@@ -167,7 +87,7 @@ class GameCalls:
 
     def __init__(self, services: Services, arbiter: Arbiter) -> None:
         write = services.db.write
-        self.join = SharedCommit[Join, dict[str, Any]](
+        self.join = SharedCommit[Join, GameView](
             lambda batch: write(join_rooms, services.config, batch), weight_max=200
         ).submit
         self.play = SharedCommit[Play, Played](lambda batch: write(record_plays, batch)).submit
@@ -178,36 +98,36 @@ Calls = Annotated[GameCalls, provided(GameCalls)]
 
 
 @writes.post("/rooms", **creates(RoomView))
-async def create_room(body: RoomRequest, services: Use) -> Json:
+async def create_room(body: RoomRequest, services: ServicesDep) -> Json[RoomView]:
     terms = checked_terms(services.config, Terms(**body.model_dump(exclude={"id"}, exclude_none=True)))
-    room, created = await services.db.write(rooms.create_room, body.id, terms)
-    return Json(room, 201 if created else 200)
+    room = await services.db.write(rooms.create_room, body.id, terms)
+    return Json(room.view, 201 if room.created else 200)
 
 
 @writes.patch("/rooms/{id}", response_model=RoomView)
-async def edit_room(id: str, body: RoomEdit, services: Use) -> Json:  # noqa: A002
+async def edit_room(id: str, body: RoomEdit, services: ServicesDep) -> Json[RoomView]:  # noqa: A002
     """Change the terms of later games. A game in play keeps its own."""
     changes = body.model_dump(exclude_unset=True)
     for name in [name for name, value in changes.items() if value is None]:
         if name not in Terms._field_defaults:
             raise Invalid("invalid_request", f"{RoomEdit.model_fields[name].alias} has no default to go back to")
         changes[name] = Terms._field_defaults[name]
-    return Json(await services.db.write(rooms.edit_room, services.config, id, changes))
+    return Json(await services.db.write(rooms.edit_room, services.config, id, cast(TermChanges, changes)))
 
 
 @reads.get("/rooms/{id}", response_model=RoomView)
-async def get_room(id: str, services: Use) -> Json:  # noqa: A002
+async def get_room(id: str, services: ServicesDep) -> Json[RoomView]:  # noqa: A002
     return Json(await services.db.read(rooms.read_room, id))
 
 
 @reads.get("/rooms", response_model=RoomsView)
-async def list_rooms(services: Use, cursor: Cursor = "", limit: Limit = 100) -> Json:
+async def list_rooms(services: ServicesDep, cursor: Cursor = "", limit: Limit = 100) -> Json[RoomsView]:
     """Oldest first. `nextCursor` is null on the last page."""
     return Json(await services.db.read(rooms.page, int(cursor or 0), limit))
 
 
 @writes.post("/rooms/{id}/join", response_model=GameView)
-async def join_room(id: str, body: JoinRequest, calls: Calls) -> Json:  # noqa: A002
+async def join_room(id: str, body: JoinRequest, calls: Calls) -> Json[GameView]:  # noqa: A002
     """Enter the room's game, which starts if the room was waiting. A member who joins again pays nothing."""
     join = partial(calls.join, Join(id, body.user, body.id))
     try:
@@ -218,19 +138,19 @@ async def join_room(id: str, body: JoinRequest, calls: Calls) -> Json:  # noqa: 
 
 
 @writes.post("/games/{id}/guesses", **creates(PlayView))
-async def create_guess(id: str, body: GuessRequest, calls: Calls) -> Json:  # noqa: A002
+async def create_guess(id: str, body: GuessRequest, calls: Calls) -> Json[PlayView]:  # noqa: A002
     """For linear scoring. A perfect guess closes a game that is not sealed."""
     return await _play(calls, Play("guess", body.id, id, body.user, codes=body.codes))
 
 
 @writes.post("/games/{id}/scores", **creates(PlayView))
-async def create_score(id: str, body: ScoreRequest, calls: Calls) -> Json:  # noqa: A002
+async def create_score(id: str, body: ScoreRequest, calls: Calls) -> Json[PlayView]:  # noqa: A002
     """For external scoring."""
     return await _play(calls, Play("score", body.id, id, body.user, score=body.score))
 
 
 @writes.post("/games/{id}/close", response_model=GameView)
-async def close_game(id: str, services: Use, calls: Calls) -> Json:  # noqa: A002
+async def close_game(id: str, services: ServicesDep, calls: Calls) -> Json[GameView]:  # noqa: A002
     """Settle the game now, or void it if it is still gathering. The answer is the same whoever closed it."""
     await calls.close(Close([id], only_due=False))
     game = await services.db.read(store.read_game, id, RANKS_SHOWN_MAX)
@@ -240,35 +160,35 @@ async def close_game(id: str, services: Use, calls: Calls) -> Json:  # noqa: A00
 
 
 @reads.get("/games/{id}", response_model=GameView)
-async def get_game(id: str, services: Use, limit: Limit = RANKS_SHOWN_MAX) -> Json:  # noqa: A002
+async def get_game(id: str, services: ServicesDep, limit: Limit = RANKS_SHOWN_MAX) -> Json[GameView]:  # noqa: A002
     """`limit` is how many ranks to show."""
     return Json(await services.db.read(store.read_game, id, limit))
 
 
 @reads.get("/games/{id}/board", response_model=BoardView)
-async def get_board(id: str, services: Use, cursor: Cursor = "", limit: Limit = 100) -> Json:  # noqa: A002
+async def get_board(id: str, services: ServicesDep, cursor: Cursor = "", limit: Limit = 100) -> Json[BoardView]:  # noqa: A002
     """A page of ranks, with what they won. The cursor is the number of ranks to skip."""
     return Json(await services.db.read(store.read_board, id, int(cursor or 0), limit))
 
 
 @reads.get("/games", response_model=GamesView)
 async def list_games(
-    services: Use, room: str = "", status: Status | Literal[""] = "", cursor: Cursor = "", limit: Limit = 100
-) -> Json:
+    services: ServicesDep, room: str = "", status: Status | Literal[""] = "", cursor: Cursor = "", limit: Limit = 100
+) -> Json[GamesView]:
     """Oldest first. `nextCursor` is null on the last page."""
     return Json(await services.db.read(store.page, room or None, status or None, int(cursor or 0), limit))
 
 
 @reads.get("/winnings", response_model=WinningsView)
-async def get_winnings(services: Use, user: User | None = None) -> Json:
+async def get_winnings(services: ServicesDep, user: User | None = None) -> Json[WinningsView]:
     """The running total of prizes, by asset: everyone's, or one user's."""
     return Json({"totalWon": await services.db.read(store.total_won, user)})
 
 
-async def _play(calls: GameCalls, play: Play) -> Json:
+async def _play(calls: GameCalls, play: Play) -> Json[PlayView]:
     played = await calls.play(play)
     if played.ends_game:
-        # The guess is safe and the game is due, so the sweep finishes what this cannot.
+        # The guess is stored and the game is due, so the timed job closes it if this call cannot.
         with suppress(Unavailable):
             await calls.close(Close([play.game], only_due=False))
     return Json(played.view, 201 if played.created else 200)

@@ -1,4 +1,4 @@
-"""Refuses what is too large, or what no query could hold, before any handler sees it."""
+"""Refuses a body that is too large, or a URL with a NUL (which PostgreSQL rejects), before any handler runs."""
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 

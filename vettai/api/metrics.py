@@ -10,11 +10,12 @@ from prometheus_client import PROCESS_COLLECTOR, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
 from vettai.api.auth import require_scope
-from vettai.api.services import ActorView, Use
+from vettai.api.services import ActorView, ServicesDep
 from vettai.config import Config
-from vettai.db import Row, Tx
+from vettai.db import Tx
+from vettai.db.alerts import count_alerts
 from vettai.monitoring import tally
-from vettai.monitoring.funds import Fund, Queue, read_funds, read_queues
+from vettai.monitoring.balances import Queue, WalletBalance, read_balances, read_queues
 from vettai.payouts import store
 from vettai.wallets.store import WalletState, wallet_states
 
@@ -32,7 +33,7 @@ class _Scrape(NamedTuple):
 
 
 @scrapes.get("/metrics")
-async def get_metrics(request: Request, services: Use) -> Response:
+async def get_metrics(request: Request, services: ServicesDep) -> Response:
     await require_scope("read", request)
     stored = await services.db.read(_read, services.config)
     scrape = _Scrape([*stored, *_actors(services.actors()), *PROCESS_COLLECTOR.collect()])
@@ -42,7 +43,7 @@ async def get_metrics(request: Request, services: Use) -> Response:
 async def _read(tx: Tx, config: Config) -> list[Metric]:
     counts, queues = await store.counts(tx), await read_queues(tx)
     reviews = await store.count_reviews(tx)
-    alerts = dict(map(tuple, await tx.fetch("SELECT kind, count(*) FROM alerts GROUP BY kind")))
+    alerts = await count_alerts(tx)
     return [
         _gauge("payouts", "Payouts in each status", ["status"], counts.items()),
         _gauge("payouts_in_review", "Payouts that need a person", [], [[reviews]]),
@@ -50,7 +51,7 @@ async def _read(tx: Tx, config: Config) -> list[Metric]:
         _latency(await tally.latencies(tx)),
         *_queues(queues),
         *_wallets(await wallet_states(tx, list(config.wallets))),
-        *_funds(await read_funds(tx, config, queues)),
+        *_balances(await read_balances(tx, config, queues)),
     ]
 
 
@@ -63,12 +64,12 @@ def _gauge(name: str, meaning: str, labels: Sequence[str], rows: Iterable[Sequen
     return gauge
 
 
-def _latency(rows: Sequence[Row]) -> Metric:
+def _latency(rows: Sequence[tally.LatencyBucket]) -> Metric:
     counts = defaultdict[tuple[str, str], Counter[int]](Counter)
     seconds = defaultdict[tuple[str, str], float](float)
     for row in rows:
-        counts[row["wallet"], row["asset"]][row["bucket"]] = row["count"]
-        seconds[row["wallet"], row["asset"]] += row["seconds"]
+        counts[row.wallet, row.asset][row.number] = row.payouts
+        seconds[row.wallet, row.asset] += row.seconds
     meaning = "From a payout's request until its payment is final"
     histogram = HistogramMetricFamily("vettai_payout_seconds", meaning, labels=["wallet", "asset"])
     bounds = [*map(str, tally.LATENCY_BOUNDS_SECONDS), "+Inf"]
@@ -80,8 +81,10 @@ def _latency(rows: Sequence[Row]) -> Metric:
 
 def _queues(queues: Sequence[Queue]) -> Iterator[Metric]:
     labels = ["wallet", "asset", "status"]
-    yield _gauge("queue_payouts", "Unfinished payouts", labels, [(*q[:3], q.payouts) for q in queues])
-    ages = [(*q[:3], q.oldest_seconds) for q in queues]
+    yield _gauge(
+        "queue_payouts", "Unfinished payouts", labels, [(q.wallet, q.asset, q.status, q.payouts) for q in queues]
+    )
+    ages = [(q.wallet, q.asset, q.status, q.oldest_seconds) for q in queues]
     yield _gauge("queue_oldest_seconds", "Since the oldest of them was requested", labels, ages)
 
 
@@ -90,22 +93,22 @@ def _wallets(states: Mapping[str, WalletState]) -> Iterator[Metric]:
     yield _gauge("wallet_ready", "1 if the wallet can pay every asset", ["wallet"], ready)
     paused = [(name, state.paused is not None) for name, state in states.items()]
     yield _gauge("wallet_paused", "1 if the wallet is paused", ["wallet"], paused)
-    led = [(name, state.has_signer) for name, state in states.items()]
-    yield _gauge("wallet_has_signer", "1 if some process holds the wallet's lease", ["wallet"], led)
+    signing = [(name, state.has_signer) for name, state in states.items()]
+    yield _gauge("wallet_has_signer", "1 if some process holds the wallet's lease", ["wallet"], signing)
     epochs = [(name, state.epoch) for name, state in states.items()]
     yield _gauge("wallet_epoch", "Rises each time a signer starts for the wallet", ["wallet"], epochs)
     blocks = [(name, state.cursor.books_block) for name, state in states.items() if state.cursor]
     yield _gauge("wallet_books_block", "The block up to which the books are complete", ["wallet"], blocks)
 
 
-def _funds(funds: Sequence[Fund]) -> Iterator[Metric]:
+def _balances(held: Sequence[WalletBalance]) -> Iterator[Metric]:
     labels = ["wallet", "asset", "purpose"]
-    named = [((fund.wallet, fund.holding.asset, fund.purpose), fund) for fund in funds]
-    balances = [(*name, fund.balance / 10**fund.holding.decimals) for name, fund in named]
+    named = [((each.wallet, each.holding.asset, each.purpose), each) for each in held]
+    balances = [(*name, each.balance / 10**each.holding.decimals) for name, each in named]
     yield _gauge("wallet_balance", "What the books say that the chain holds, in whole units", labels, balances)
-    owed = [(*name, fund.owed / 10**fund.holding.decimals) for name, fund in named]
+    owed = [(*name, each.owed / 10**each.holding.decimals) for name, each in named]
     yield _gauge("wallet_owed", "The sum of unfinished payouts, in whole units", labels, owed)
-    runways = [(*name, fund.runway_days and fund.runway_days * _DAY_SECONDS) for name, fund in named]
+    runways = [(*name, each.runway_days and each.runway_days * _DAY_SECONDS) for name, each in named]
     yield _gauge("wallet_runway_seconds", "How long the rest lasts at the last 24 hours' pace", labels, runways)
 
 

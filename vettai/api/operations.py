@@ -1,23 +1,24 @@
 """The operator's calls. Each that changes anything is recorded in the audit log with who and why."""
 
 from datetime import datetime
-from typing import Any
 
 from fastapi import Request
+from typing_extensions import TypedDict
 
 from vettai.api.auth import authority, scoped_router
 from vettai.api.payouts import BatchView, explained_views
-from vettai.api.schemas import Cursor, Id, Json, Limit, Reasoned, Symbol, View, creates
-from vettai.api.services import Services, Use
-from vettai.api.status import EventView, WalletView, wallet_view
+from vettai.api.schemas import Cursor, Id, Json, Limit, Reasoned, Symbol, creates
+from vettai.api.services import Services, ServicesDep
+from vettai.api.status import WalletView, wallet_view
 from vettai.chains.families import family_of
 from vettai.chains.model import WalletSnapshot
 from vettai.chains.settings import Wallet
 from vettai.db import Tx
-from vettai.db.audit import AuditRecord, audit_records
-from vettai.db.events import event_view
+from vettai.db.audit import AuditView, audit_records, audit_view
+from vettai.db.events import EventView, event_view
 from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
+from vettai.ledger.journal import BookedEntry
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import operations, store
 from vettai.payouts.history import payout_history
@@ -47,41 +48,31 @@ class RotateRequest(Reasoned):
     to: Symbol
 
 
-class AuditView(View):
-    id: str
-    at: datetime
-    who: str
-    why: str
-    action: str
-    subject: str
-    detail: dict[str, str | None]
-
-
-class AuditPage(View):
+class AuditPage(TypedDict):
     records: list[AuditView]
-    next_cursor: str | None
+    nextCursor: str | None
 
 
-class AttemptView(View):
-    tx_hash: str
+class AttemptView(TypedDict):
+    txHash: str
     wallet: str
     slot: int
     noop: bool
     state: str
-    signed_at: datetime
+    signedAt: datetime
 
 
-class EntryView(View):
+class EntryView(TypedDict):
     at: datetime
     kind: str
     debit: str
     credit: str
     asset: str
     amount: Amount
-    block_number: int | None
+    blockNumber: int | None
 
 
-class HistoryView(View):
+class HistoryView(TypedDict):
     payout: PayoutView
     events: list[EventView]
     attempts: list[AttemptView]
@@ -90,40 +81,42 @@ class HistoryView(View):
 
 
 @reads.get("/payouts/{payout_id}/history", response_model=HistoryView)
-async def get_payout_history(payout_id: str, services: Use) -> Json:
+async def get_payout_history(payout_id: str, services: ServicesDep) -> Json[HistoryView]:
     """Every status change, signed attempt, journal entry and admin call of one payout."""
     return Json(await services.db.read(_read_history, payout_id))
 
 
 @admin.post("/payouts/{payout_id}/approve", response_model=PayoutView)
-async def approve_payout(payout_id: str, body: Reasoned, request: Request, services: Use) -> Json:
+async def approve_payout(payout_id: str, body: Reasoned, request: Request, services: ServicesDep) -> Json[PayoutView]:
     """Lift the approval gate, and no other."""
     by = authority(request, body.reason)
     return Json(view(await services.db.write(operations.approve, services.config, payout_id, by)))
 
 
 @admin.post("/payouts/{payout_id}/cancel", response_model=PayoutView)
-async def cancel_payout(payout_id: str, body: Reasoned, request: Request, services: Use) -> Json:
+async def cancel_payout(payout_id: str, body: Reasoned, request: Request, services: ServicesDep) -> Json[PayoutView]:
     """A signed EVM payout stays `sending` while a no-op races it, and ends as `cancelled` or `paid`."""
     return Json(view(await services.db.write(operations.cancel, payout_id, authority(request, body.reason))))
 
 
 @admin.post("/payouts/{payout_id}/retry", response_model=PayoutView)
-async def retry_payout(payout_id: str, body: Reasoned, request: Request, services: Use) -> Json:
+async def retry_payout(payout_id: str, body: Reasoned, request: Request, services: ServicesDep) -> Json[PayoutView]:
     """Send a failed payout through the gates again."""
     by = authority(request, body.reason)
     return Json(view(await services.db.write(operations.retry, services.config, payout_id, by)))
 
 
 @admin.post("/payouts/{payout_id}/resolve", response_model=PayoutView)
-async def resolve_review(payout_id: str, body: ResolveRequest, request: Request, services: Use) -> Json:
+async def resolve_review(
+    payout_id: str, body: ResolveRequest, request: Request, services: ServicesDep
+) -> Json[PayoutView]:
     """Say whether the transaction named in the payout's `reason` or `txHash` paid it."""
     by = authority(request, body.reason)
     return Json(view(await services.db.write(operations.resolve, services.config, payout_id, body.resolution, by)))
 
 
 @admin.post("/wallets/{name}/pause", response_model=WalletView)
-async def pause_wallet(name: str, body: Reasoned, request: Request, services: Use) -> Json:
+async def pause_wallet(name: str, body: Reasoned, request: Request, services: ServicesDep) -> Json[WalletView]:
     """Sign no new payout. What is already signed is still resent and settled."""
     wallet = custody.named_wallet(services.config, name)
     await services.db.write(custody.pause, wallet, authority(request, body.reason))
@@ -131,14 +124,14 @@ async def pause_wallet(name: str, body: Reasoned, request: Request, services: Us
 
 
 @admin.post("/wallets/{name}/resume", response_model=WalletView)
-async def resume_wallet(name: str, body: Reasoned, request: Request, services: Use) -> Json:
+async def resume_wallet(name: str, body: Reasoned, request: Request, services: ServicesDep) -> Json[WalletView]:
     wallet = custody.named_wallet(services.config, name)
     await services.db.write(custody.resume, wallet, authority(request, body.reason))
     return Json(await services.db.read(wallet_view, wallet))
 
 
 @admin.post("/wallets/{name}/sweep", **creates(PayoutView, 202))
-async def sweep_wallet(name: str, body: SweepRequest, request: Request, services: Use) -> Json:
+async def sweep_wallet(name: str, body: SweepRequest, request: Request, services: ServicesDep) -> Json[PayoutView]:
     """Send an amount, or all that is spare, to the wallet's `cold_address`. What is owed stays."""
     config, by = services.config, authority(request, body.reason)
     wallet = custody.named_wallet(config, name)
@@ -149,7 +142,7 @@ async def sweep_wallet(name: str, body: SweepRequest, request: Request, services
 
 
 @admin.post("/wallets/{name}/evacuate", status_code=202, response_model=BatchView)
-async def evacuate_wallet(name: str, body: EvacuateRequest, request: Request, services: Use) -> Json:
+async def evacuate_wallet(name: str, body: EvacuateRequest, request: Request, services: ServicesDep) -> Json[BatchView]:
     """Empty a paused wallet into the wallet named `to`, or else to its `cold_address`."""
     config, by = services.config, authority(request, body.reason)
     wallet = custody.named_wallet(config, name)
@@ -159,7 +152,7 @@ async def evacuate_wallet(name: str, body: EvacuateRequest, request: Request, se
 
 
 @admin.post("/wallets/{name}/rotate", response_model=WalletView)
-async def rotate_wallet(name: str, body: RotateRequest, request: Request, services: Use) -> Json:
+async def rotate_wallet(name: str, body: RotateRequest, request: Request, services: ServicesDep) -> Json[WalletView]:
     """Hand a paused wallet's unsigned payouts to the wallet named `to`. Its live slots stay watched."""
     wallet, to = (custody.named_wallet(services.config, each) for each in (name, body.to))
     await services.db.write(custody.rotate, wallet, to, authority(request, body.reason))
@@ -167,22 +160,20 @@ async def rotate_wallet(name: str, body: RotateRequest, request: Request, servic
 
 
 @admin.get("/audit", response_model=AuditPage)
-async def list_audit(services: Use, subject: str | None = None, cursor: Cursor = "", limit: Limit = 100) -> Json:
+async def list_audit(
+    services: ServicesDep, subject: str | None = None, cursor: Cursor = "", limit: Limit = 100
+) -> Json[AuditPage]:
     """Oldest first. A subject is such as `payout:ID` or `wallet:NAME`."""
     records = await services.db.read(audit_records, subject, int(cursor or 0), limit + 1)
     after = next_cursor(records, limit, lambda each: each.id)
-    return Json({"records": list(map(_audit_view, records[:limit])), "nextCursor": after})
+    return Json({"records": list(map(audit_view, records[:limit])), "nextCursor": after})
 
 
 async def _snapshot(services: Services, wallet: Wallet) -> WalletSnapshot:
     return (await family_of(wallet).sender(wallet, services.nodes).new_planner()).snapshot
 
 
-def _audit_view(record: AuditRecord) -> dict[str, Any]:
-    return record._asdict() | {"id": str(record.id)}
-
-
-async def _read_history(tx: Tx, payout_id: str) -> dict[str, Any]:
+async def _read_history(tx: Tx, payout_id: str) -> HistoryView:
     if (payout := await store.get(tx, payout_id)) is None:
         raise NotFound("not_found", "no payout has this id")
     history = await payout_history(tx, payout)
@@ -190,14 +181,29 @@ async def _read_history(tx: Tx, payout_id: str) -> dict[str, Any]:
         "payout": (await explained_views(tx, [payout]))[0],
         "events": list(map(event_view, history.events)),
         "attempts": [
-            {"txHash": a.hash, "wallet": a.wallet, "slot": a.slot, "noop": a.noop, "signedAt": a.signed_at}
-            | {"state": a.state}
+            {
+                "txHash": a.hash,
+                "wallet": a.wallet,
+                "slot": a.slot,
+                "noop": a.noop,
+                "signedAt": a.signed_at,
+                "state": a.state,
+            }
             for a in history.attempts
         ],
-        "entries": [
-            {"at": at, "kind": entry.kind, "debit": entry.debit, "credit": entry.credit, "asset": entry.asset}
-            | {"blockNumber": entry.block, "amount": format_amount(entry.amount, decimals)}
-            for entry, at, decimals in history.entries
-        ],
-        "audit": list(map(_audit_view, history.audit)),
+        "entries": list(map(_entry_view, history.entries)),
+        "audit": list(map(audit_view, history.audit)),
+    }
+
+
+def _entry_view(booked: BookedEntry) -> EntryView:
+    entry = booked.entry
+    return {
+        "at": booked.at,
+        "kind": entry.kind,
+        "debit": entry.debit,
+        "credit": entry.credit,
+        "asset": entry.asset,
+        "blockNumber": entry.block,
+        "amount": format_amount(entry.amount, booked.decimals),
     }

@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 import trio
 from fastapi import Query
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.api.auth import scoped_router
-from vettai.api.schemas import AddressText, Body, Cursor, Id, Json, Limit, Symbol, View, creates
-from vettai.api.services import Services, Use, provided
+from vettai.api.schemas import AddressText, Body, Cursor, Id, Json, Limit, Symbol, creates
+from vettai.api.services import Services, ServicesDep, provided
 from vettai.config import Config
 from vettai.db import SharedCommit, Tx
 from vettai.db.pages import next_cursor
@@ -43,12 +44,12 @@ class BatchRequest(Body):
     payouts: list[PayoutRequest] = Field(min_length=1, max_length=BATCH_MAX)
 
 
-class BatchView(View):
+class BatchView(TypedDict):
     payouts: list[PayoutView]
 
 
 class PageView(BatchView):
-    next_cursor: str | None
+    nextCursor: str | None
 
 
 class PayoutIntake:
@@ -69,14 +70,14 @@ Intake = Annotated[PayoutIntake, provided(PayoutIntake)]
 
 
 @writes.post("/payouts", **creates(PayoutView, 202))
-async def create_payout(body: PayoutRequest, intake: Intake) -> Json:
+async def create_payout(body: PayoutRequest, intake: Intake) -> Json[PayoutView]:
     """Owe a payout. The answer comes once that is durable."""
     [submitted] = await intake.submit([_parse(intake.config, body)])
     return Json(view(submitted.payout), 202 if submitted.created else 200)
 
 
 @writes.post("/payouts/batch", **creates(BatchView, 202))
-async def create_batch(body: BatchRequest, intake: Intake) -> Json:
+async def create_batch(body: BatchRequest, intake: Intake) -> Json[BatchView]:
     """Owe many payouts, all or none. Repeats are harmless."""
     requests = []
     for index, item in enumerate(body.payouts):
@@ -92,7 +93,7 @@ async def create_batch(body: BatchRequest, intake: Intake) -> Json:
 
 
 @reads.get("/payouts/{id}", response_model=PayoutView)
-async def get_payout(id: str, services: Use) -> Json:  # noqa: A002
+async def get_payout(id: str, services: ServicesDep) -> Json[PayoutView]:  # noqa: A002
     async def read(tx: Tx) -> PayoutView:
         if (payout := await store.get(tx, id)) is None:
             raise NotFound("not_found", "no payout has this id")
@@ -103,15 +104,15 @@ async def get_payout(id: str, services: Use) -> Json:  # noqa: A002
 
 @reads.get("/payouts", response_model=PageView)
 async def list_payouts(
-    services: Use,
+    services: ServicesDep,
     status: Status | Literal[""] = "",
     needs_review: Annotated[bool, Query(alias="needsReview")] = False,
     cursor: Cursor = "",
     limit: Limit = 100,
-) -> Json:
+) -> Json[PageView]:
     """Oldest first. `nextCursor` is null on the last page."""
 
-    async def read(tx: Tx) -> dict[str, object]:
+    async def read(tx: Tx) -> PageView:
         payouts = await store.page(tx, status or None, needs_review, int(cursor or 0), limit + 1)
         after = next_cursor(payouts, limit, lambda each: each.seq)
         return {"payouts": await explained_views(tx, payouts[:limit]), "nextCursor": after}

@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
@@ -19,7 +19,7 @@ PROBLEM_SCHEMA = {
     "properties": {name: {"type": "string"} for name in ("type", "title", "code", "detail")}
     | {"status": {"type": "integer"}},
 }
-PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
+PROBLEM_RESPONSES: dict[int | str, dict[str, object]] = {
     status: {
         "description": meaning,
         "content": {_MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
@@ -37,14 +37,14 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def problem_response(status: int, code: str, detail: str) -> Json:
+def problem_response(status: int, code: str, detail: str) -> Response:
     headers = {401: {"www-authenticate": "Bearer"}, 429: {"retry-after": "1"}, 503: {"retry-after": "1"}}
     document = {
         "type": "about:blank",
         "title": HTTPStatus(status).phrase,
         "status": status,
         "code": code,
-        # A caller's text may be quoted here, and JSON allows halves of characters that UTF-8 does not.
+        # The detail may quote a caller's text, and JSON allows lone surrogates, which UTF-8 cannot encode.
         "detail": detail[:1000].encode(errors="replace").decode(),
     }
     return Json(document, status, headers.get(status), _MEDIA_TYPE)
@@ -52,18 +52,18 @@ def problem_response(status: int, code: str, detail: str) -> Json:
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(Problem)
-    async def ours(_request: Request, problem: Problem) -> Json:
+    async def ours(_request: Request, problem: Problem) -> Response:
         return problem_response(problem.status, problem.code, problem.detail)
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(_request: Request, error: RequestValidationError) -> Json:
+    async def malformed(_request: Request, error: RequestValidationError) -> Response:
         errors = error.errors()
         if any(each["type"] == "too_long" for each in errors):
             return problem_response(413, "too_large", _describe(next(e for e in errors if e["type"] == "too_long")))
         return problem_response(422, "invalid_request", "; ".join(map(_describe, errors[:_ERRORS_SHOWN_MAX])))
 
     @app.exception_handler(HTTPException)
-    async def routing(_request: Request, error: HTTPException) -> Json:
+    async def routing(_request: Request, error: HTTPException) -> Response:
         if isinstance(problem := error.__cause__, Problem):
             return problem_response(problem.status, problem.code, problem.detail)
         if error.status_code == 400:
@@ -74,7 +74,7 @@ def handle_errors(app: FastAPI) -> None:
         return response
 
     @app.exception_handler(Exception)
-    async def bug(_request: Request, _error: Exception) -> Json:
+    async def bug(_request: Request, _error: Exception) -> Response:
         return problem_response(500, "internal_error", "the service failed; its log says why")
 
 

@@ -1,26 +1,26 @@
 """What budgets have used, stake quests and the weekly ladder."""
 
 from contextlib import suppress
-from datetime import date, datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 import trio
 from fastapi import Request
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.api.auth import authority, scoped_router
 from vettai.api.payouts import IpText
-from vettai.api.schemas import AddressText, Body, Id, Json, Limit, Reasoned, View, creates
-from vettai.api.services import Services, Use, provided
+from vettai.api.schemas import AddressText, Body, Id, Json, Limit, Reasoned, creates
+from vettai.api.services import Services, ServicesDep, provided
 from vettai.chains.rpc import NodeUnavailable
 from vettai.db import SharedCommit
 from vettai.payouts.admission.ips import parse_ip
 from vettai.payouts.intake import parse_recipient, wallet_of
 from vettai.rewards import claims, ladder, quests
-from vettai.rewards.ladder import Points, Posted
-from vettai.rewards.quests import Quest, QuestStatus
-from vettai.rewards.weeks import parse_week, week_name, week_of
-from vettai.views import Amount
+from vettai.rewards.claims import AllowancesView
+from vettai.rewards.ladder import LadderView, Points, PointsView, Posted
+from vettai.rewards.quests import Quest, QuestView
+from vettai.rewards.weeks import parse_week, week_of
 
 POINTS_MAX = 10**9
 _STAKE_READ_SECONDS = 3
@@ -32,41 +32,10 @@ routers = [writes, reads, admin]
 Week = Annotated[str, Field(max_length=8, description="An ISO week; left out, the present one", examples=["2027-W01"])]
 
 
-class BudgetView(View):
-    name: str
-    asset: str
-    used: Amount
-    total: Amount | None
-    per_recipient_daily: Amount | None
-    recipients_per_ip_daily: int | None
-
-
-class OutflowView(View):
-    asset: str
-    used: Amount
-    limit: Amount
-
-
-class AllowancesView(View):
-    day: date
-    budgets: list[BudgetView]
-    outflows: list[OutflowView]
-
-
 class QuestRequest(Body):
     id: Id
     address: AddressText
     ip: IpText | None = None
-
-
-class QuestView(View):
-    id: str
-    address: str
-    status: QuestStatus
-    stake: Amount | None
-    checked_on: date | None
-    payout_id: str | None
-    created_at: datetime
 
 
 class PointsRequest(Body):
@@ -76,34 +45,8 @@ class PointsRequest(Body):
     week: Week | None = None
 
 
-class PointsView(View):
+class ClosedPrizeView(TypedDict):
     id: str
-    address: str
-    points: int
-    week: str
-
-
-class LadderPrizeView(View):
-    asset: str
-    amount: Amount
-    payout_id: str | None
-
-
-class ClosedPrizeView(View):
-    id: str
-
-
-class LadderPlaceView(View):
-    rank: int
-    address: str
-    points: int
-    prize: LadderPrizeView | None
-
-
-class LadderView(View):
-    week: str
-    status: Literal["open", "paid"]
-    standings: list[LadderPlaceView]
 
 
 class PointsIntake:
@@ -117,52 +60,55 @@ Intake = Annotated[PointsIntake, provided(PointsIntake)]
 
 
 @reads.get("/budgets", response_model=AllowancesView)
-async def get_budgets(services: Use) -> Json:
+async def get_budgets(services: ServicesDep) -> Json[AllowancesView]:
     """What each budget has used, and today's outflow of each asset that has a limit."""
     return Json(await services.db.read(claims.allowances_view, services.config))
 
 
 @writes.post("/quests", **creates(QuestView))
-async def create_quest(body: QuestRequest, services: Use) -> Json:
+async def create_quest(body: QuestRequest, services: ServicesDep) -> Json[QuestView]:
     """Register a stake quest, and read its stake. If the node does not answer, the sweep reads it later."""
     config = services.config
-    address = parse_recipient(config, wallet_of(config, quests.terms_of(config).asset), body.address)
+    address = parse_recipient(config, wallet_of(config, quests.require_reward(config).asset), body.address)
     ip = None if body.ip is None else parse_ip(body.ip)
-    quest, created = await services.db.write(quests.register, body.id, address, ip)
+    registered = await services.db.write(quests.register, body.id, address, ip)
+    quest = registered.quest
     if quest.checked_on is None:
         with suppress(NodeUnavailable):
-            quest = await _checked(services, quest)
-    return Json(quests.view(quest), 201 if created else 200)
+            quest = await _read_stake(services, quest)
+    return Json(quests.view(quest), 201 if registered.created else 200)
 
 
 @reads.get("/quests/{id}", response_model=QuestView)
-async def get_quest(id: Id, services: Use) -> Json:  # noqa: A002
+async def get_quest(id: Id, services: ServicesDep) -> Json[QuestView]:  # noqa: A002
     return Json(quests.view(await services.db.read(quests.get, id)))
 
 
 @writes.post("/quests/{id}/check", response_model=QuestView)
-async def check_quest(id: Id, services: Use) -> Json:  # noqa: A002
+async def check_quest(id: Id, services: ServicesDep) -> Json[QuestView]:  # noqa: A002
     """Read an open quest's stake now, without waiting for the next day."""
-    return Json(quests.view(await _checked(services, await services.db.read(quests.get, id))))
+    return Json(quests.view(await _read_stake(services, await services.db.read(quests.get, id))))
 
 
 @writes.post("/quests/{id}/cancel", response_model=QuestView)
-async def cancel_quest(id: Id, services: Use) -> Json:  # noqa: A002
+async def cancel_quest(id: Id, services: ServicesDep) -> Json[QuestView]:  # noqa: A002
     """End an open quest with no reward."""
     return Json(quests.view(await services.db.write(quests.cancel, id)))
 
 
 @writes.post("/ladder/points", **creates(PointsView))
-async def post_points(body: PointsRequest, services: Use, intake: Intake) -> Json:
+async def post_points(body: PointsRequest, services: ServicesDep, intake: Intake) -> Json[PointsView]:
     """Add to an address's points for a week that has not been paid."""
     week = None if body.week is None else parse_week(body.week)
     request = Points(body.id, ladder.parse_player(services.config, body.address), body.points, week)
-    points, created = await intake.submit(request)
-    return Json(points._asdict() | {"week": points.week and week_name(points.week)}, 201 if created else 200)
+    posted = await intake.submit(request)
+    return Json(ladder.points_view(posted.points), 201 if posted.created else 200)
 
 
 @reads.get("/ladder", response_model=LadderView)
-async def get_ladder(services: Use, week: Week = "", address: AddressText = "", limit: Limit = 100) -> Json:
+async def get_ladder(
+    services: ServicesDep, week: Week = "", address: AddressText = "", limit: Limit = 100
+) -> Json[LadderView]:
     """A week's standings from the top, or with `address`, that player's alone."""
     monday = parse_week(week) if week else week_of(services.db.clock())
     player = ladder.parse_player(services.config, address) if address else None
@@ -170,13 +116,13 @@ async def get_ladder(services: Use, week: Week = "", address: AddressText = "", 
 
 
 @admin.post("/ladder/unpaid/{id}/close", response_model=ClosedPrizeView)
-async def close_unpaid_prize(id: Id, body: Reasoned, request: Request, services: Use) -> Json:  # noqa: A002
+async def close_unpaid_prize(id: Id, body: Reasoned, request: Request, services: ServicesDep) -> Json[ClosedPrizeView]:  # noqa: A002
     """End the `ladder_unpaid` alert with this subject, such as `2027-W01.2`. No money moves."""
     await services.db.write(ladder.close_unpaid, authority(request, body.reason), id)
     return Json({"id": id})
 
 
-async def _checked(services: Services, quest: Quest) -> Quest:
+async def _read_stake(services: Services, quest: Quest) -> Quest:
     if quest.status != "open":
         return quest
     with trio.move_on_after(_STAKE_READ_SECONDS):

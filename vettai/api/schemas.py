@@ -1,6 +1,7 @@
 """The shapes that every routes file shares."""
 
-from typing import Annotated, Any, TypedDict
+from collections.abc import Mapping
+from typing import Annotated, Generic, TypedDict, TypeVar
 
 import orjson
 from fastapi import Query, Response
@@ -9,6 +10,8 @@ from pydantic.alias_generators import to_camel
 
 from vettai.ledger.accounts import canonical_user
 
+T = TypeVar("T")
+
 
 class Body(BaseModel):
     """A request. An unknown field is an error, and nothing is converted: a number is not an amount."""
@@ -16,19 +19,15 @@ class Body(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", strict=True)
 
 
-class View(BaseModel):
-    """An answer, as the OpenAPI document describes it."""
-
-    model_config = ConfigDict(alias_generator=to_camel)
-
-
-class Json(Response):
-    """Returned directly by handlers, which spares a large answer a second pass through pydantic."""
+class Json(Response, Generic[T]):
+    """An answer of the route's `response_model`. mypy checks its shape, so pydantic need not at run time."""
 
     media_type = "application/json"
 
-    def render(self, content: object) -> bytes:
-        return orjson.dumps(content)
+    def __init__(
+        self, content: T, status: int = 200, headers: Mapping[str, str] | None = None, media_type: str | None = None
+    ) -> None:
+        super().__init__(orjson.dumps(content), status, headers, media_type)
 
 
 def _addressable(text: str) -> str:
@@ -58,7 +57,7 @@ class Reasoned(Body):
 class RouteOptions(TypedDict):
     status_code: int
     response_model: type
-    responses: dict[int | str, dict[str, Any]]
+    responses: dict[int | str, dict[str, object]]
 
 
 def creates(model: type, status: int = 201) -> RouteOptions:

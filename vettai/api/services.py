@@ -1,4 +1,4 @@
-"""What request handlers may use. No wallet's key is among it."""
+"""What request handlers may use. No wallet key is among it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -53,4 +53,4 @@ def provided(kind: type) -> params.Depends:
     return cast(params.Depends, Depends(find))
 
 
-Use = Annotated[Services, provided(Services)]
+ServicesDep = Annotated[Services, provided(Services)]

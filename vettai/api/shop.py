@@ -1,14 +1,14 @@
 """Orders, the money that came in, and refunds."""
 
-from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import Path, Request
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.schemas import AddressText, Body, Cursor, Id, Json, Limit, Reasoned, Symbol, View, creates
-from vettai.api.services import Services, Use, provided
+from vettai.api.schemas import AddressText, Body, Cursor, Id, Json, Limit, Reasoned, Symbol, creates
+from vettai.api.services import Services, ServicesDep, provided
 from vettai.db import SharedCommit
 from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
@@ -17,7 +17,8 @@ from vettai.payouts.model import PayoutView
 from vettai.settings.shop import ORDER_SECONDS_MAX
 from vettai.shop import orders, refunds
 from vettai.shop.orders import NewOrder, Placed
-from vettai.shop.rules import Miss, OrderStatus, view
+from vettai.shop.refunds import ReceiptView
+from vettai.shop.rules import OrderStatus, OrderView, UnpaidReason, view
 from vettai.views import Amount
 
 reads, writes, admin = scoped_router("read", "shop"), scoped_router("write", "shop"), scoped_router("admin", "shop")
@@ -38,49 +39,14 @@ class RefundRequest(Reasoned):
     even_if_funding: bool = Field(False, description="Needed for a payment with no memo, which may be a top-up")
 
 
-class OrderView(View):
-    id: str
-    asset: str
-    amount: Amount
-    sender: str | None = Field(alias="from")
-    pay_to: str
-    memo: str
-    status: OrderStatus
-    created_at: datetime
-    expires_at: datetime
-    tx_hash: str | None
-    paid_by: str | None
-    paid_amount: Amount | None
-    paid_at: datetime | None
-
-
-class OrdersView(View):
+class OrdersView(TypedDict):
     orders: list[OrderView]
-    next_cursor: str | None
+    nextCursor: str | None
 
 
-class ReceiptView(View):
-    id: str
-    wallet: str
-    asset: str
-    amount: Amount
-    sender: str | None = Field(alias="from")
-    memo: str = Field(description="A stranger's bytes, read as UTF-8")
-    memo_hex: str
-    order_id: str | None
-    tx_hash: str | None
-    block_number: int
-    mined_at: datetime | None
-    outcome: str
-    account: str = Field(description="The ledger account that it is credited to")
-    may_be_funding: bool
-    refund_id: str | None
-    refund_status: model.Status | None
-
-
-class ReceiptsView(View):
+class ReceiptsView(TypedDict):
     receipts: list[ReceiptView]
-    next_cursor: str | None
+    nextCursor: str | None
 
 
 class OrderIntake:
@@ -96,15 +62,15 @@ Intake = Annotated[OrderIntake, provided(OrderIntake)]
 
 
 @writes.post("/orders", **creates(OrderView))
-async def create_order(body: OrderRequest, services: Use, intake: Intake) -> Json:
+async def create_order(body: OrderRequest, services: ServicesDep, intake: Intake) -> Json[OrderView]:
     """Get the address and the memo that a player pays with."""
     new = orders.parse_order(services.config, body.id, body.asset, body.amount, body.sender, body.expires_in_seconds)
-    order, created = await intake.submit(new)
-    return Json(view(order, services.db.clock()), 201 if created else 200)
+    placed = await intake.submit(new)
+    return Json(view(placed.order, services.db.clock()), 201 if placed.created else 200)
 
 
 @reads.get("/orders/{id}", response_model=OrderView)
-async def get_order(id: Id, services: Use) -> Json:  # noqa: A002
+async def get_order(id: Id, services: ServicesDep) -> Json[OrderView]:  # noqa: A002
     if (order := await services.db.read(orders.get, id)) is None:
         raise NotFound("not_found", "no order has this id")
     return Json(view(order, services.db.clock()))
@@ -112,8 +78,8 @@ async def get_order(id: Id, services: Use) -> Json:  # noqa: A002
 
 @reads.get("/orders", response_model=OrdersView)
 async def list_orders(
-    services: Use, status: OrderStatus | Literal[""] = "", cursor: Cursor = "", limit: Limit = 100
-) -> Json:
+    services: ServicesDep, status: OrderStatus | Literal[""] = "", cursor: Cursor = "", limit: Limit = 100
+) -> Json[OrdersView]:
     """Oldest first. `nextCursor` is null on the last page."""
     found, now = await services.db.read(orders.page, status or None, int(cursor or 0), limit + 1), services.db.clock()
     after = next_cursor(found, limit, lambda each: each.seq)
@@ -122,12 +88,12 @@ async def list_orders(
 
 @reads.get("/receipts", response_model=ReceiptsView)
 async def list_receipts(
-    services: Use,
-    outcome: Miss | Literal["paid", "funding", "deposit", "unknown_sender", "no_log", ""] = "",
+    services: ServicesDep,
+    outcome: UnpaidReason | Literal["paid", "funding", "deposit", "unknown_sender", "no_log", ""] = "",
     refundable: bool = False,
     cursor: Cursor = "",
     limit: Limit = 100,
-) -> Json:
+) -> Json[ReceiptsView]:
     """Money that came in, oldest first. `refundable` leaves only what bought nothing and is still to be refunded."""
     found = await services.db.read(refunds.page, outcome or None, refundable, int(cursor or 0), limit + 1)
     after = next_cursor(found, limit, lambda each: each.seq)
@@ -135,13 +101,18 @@ async def list_receipts(
 
 
 @reads.get("/receipts/{id}", response_model=ReceiptView)
-async def get_receipt(id: ReceiptId, services: Use) -> Json:  # noqa: A002
+async def get_receipt(id: ReceiptId, services: ServicesDep) -> Json[ReceiptView]:  # noqa: A002
     return Json(refunds.view(await services.db.read(refunds.get, id)))
 
 
 @admin.post("/receipts/{id}/refund", **creates(PayoutView, 202))
-async def refund_receipt(id: ReceiptId, body: RefundRequest, request: Request, services: Use) -> Json:  # noqa: A002
+async def refund_receipt(
+    id: ReceiptId,  # noqa: A002
+    body: RefundRequest,
+    request: Request,
+    services: ServicesDep,
+) -> Json[PayoutView]:
     """Send money that bought nothing back to its sender, once."""
     who = authority(request, body.reason)
-    payout, created = await services.db.write(refunds.refund, services.config, who, id, body.even_if_funding)
-    return Json(model.view(payout), 202 if created else 200)
+    refund = await services.db.write(refunds.refund, services.config, who, id, body.even_if_funding)
+    return Json(model.view(refund.payout), 202 if refund.created else 200)

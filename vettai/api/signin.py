@@ -7,13 +7,14 @@ from typing import Annotated, cast
 
 from fastapi import APIRouter, Request
 from pydantic import Field, StringConstraints
+from typing_extensions import TypedDict
 
 from vettai.api.auth import bearer_token, guarded_router
 from vettai.api.keys import digest
 from vettai.api.problems import PROBLEM_RESPONSES
 from vettai.api.rates import CallCounter
-from vettai.api.schemas import Body, Json, View
-from vettai.api.services import Services, Use, provided_to
+from vettai.api.schemas import Body, Json
+from vettai.api.services import Services, ServicesDep, provided_to
 from vettai.db import SharedCommit
 from vettai.errors import NotFound, TooMany, Unauthenticated
 from vettai.ledger.accounts import canonical_user
@@ -47,7 +48,7 @@ async def _require_user(request: Request) -> None:
     request.state.user = await state.find_user(digest(bearer_token(request)))
     if request.state.user is None:
         raise Unauthenticated("unauthenticated", "this call needs a user's token that has not expired; sign in")
-    # By user and not by token, since signing in again costs nothing.
+    # Calls are counted by user, not by token, since anyone can get a new token by signing in again.
     calls = state.user_calls.count(signed_in(request).address, services.db.clock().timestamp())
     if (settings := services.config.signin) and calls > settings.user_requests_per_minute:
         raise TooMany("too_many_requests", f"a user may make {settings.user_requests_per_minute} calls a minute")
@@ -62,32 +63,32 @@ class SigninRequest(Body):
     signature: Annotated[str, StringConstraints(max_length=16_384, pattern=r"^(0x)?([0-9a-fA-F]{2})*$")]
 
 
-class NonceView(View):
+class NonceView(TypedDict):
     nonce: str
     domain: str
-    expires_at: datetime
+    expiresAt: datetime
 
 
-class TokenView(View):
+class TokenView(TypedDict):
     token: str
     user: str
-    expires_at: datetime
+    expiresAt: datetime
 
 
-class SignedOutView(View):
+class SignedOutView(TypedDict):
     status: str
 
 
 @anyone.get("/auth/nonce", response_model=NonceView)
-async def get_nonce(request: Request, services: Use) -> Json:
+async def get_nonce(request: Request, services: ServicesDep) -> Json[NonceView]:
     """A nonce for one sign-in."""
     settings = _admit(request, services)
-    nonce, expires_at = await services.db.write(tokens.issue_nonce, settings.nonce_seconds)
-    return Json({"nonce": nonce, "domain": settings.domain, "expiresAt": expires_at}, headers=_UNCACHED)
+    issued = await services.db.write(tokens.issue_nonce, settings.nonce_seconds)
+    return Json({"nonce": issued.nonce, "domain": settings.domain, "expiresAt": issued.expires_at}, headers=_UNCACHED)
 
 
 @anyone.post("/auth/siwe", response_model=TokenView)
-async def sign_in(body: SigninRequest, request: Request, services: Use) -> Json:
+async def sign_in(body: SigninRequest, request: Request, services: ServicesDep) -> Json[TokenView]:
     """Exchange a signed message for a token that reaches that one user's withdrawals."""
     settings = _admit(request, services)
     message = signin.parse_message(body.message)
@@ -103,7 +104,7 @@ async def sign_in(body: SigninRequest, request: Request, services: Use) -> Json:
 
 
 @users.post("/auth/signout", response_model=SignedOutView)
-async def sign_out(request: Request, services: Use) -> Json:
+async def sign_out(request: Request, services: ServicesDep) -> Json[SignedOutView]:
     """End the token that makes this call."""
     await services.db.write(tokens.revoke_token, digest(bearer_token(request)))
     return Json({"status": "signed_out"})

@@ -1,19 +1,17 @@
 """Health, status and the event feed."""
 
-from datetime import datetime
-from typing import Any
-
 from fastapi import APIRouter
+from typing_extensions import TypedDict
 
 from vettai.api.auth import scoped_router
 from vettai.api.problems import PROBLEM_RESPONSES
-from vettai.api.schemas import Cursor, Json, Limit, View
-from vettai.api.services import ActorView, Use
+from vettai.api.schemas import Cursor, Json, Limit
+from vettai.api.services import ActorView, ServicesDep
 from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Tx
-from vettai.db.alerts import open_alerts
-from vettai.db.events import event_view, events_after
+from vettai.db.alerts import AlertView, open_alerts
+from vettai.db.events import EventView, event_view, events_after
 from vettai.errors import NotFound, Unavailable
 from vettai.ledger.journal import booked_holdings
 from vettai.money import format_amount
@@ -25,17 +23,17 @@ reads = scoped_router("read", "status")
 routers = [health, reads]
 
 
-class HealthView(View):
+class HealthView(TypedDict):
     status: str
 
 
-class HoldingView(View):
+class HoldingView(TypedDict):
     asset: str
     address: str
     amount: str
 
 
-class WalletView(View):
+class WalletView(TypedDict):
     name: str
     network: str
     address: str
@@ -45,63 +43,49 @@ class WalletView(View):
     reason: str | None
     waiting: dict[str, str]
     epoch: int
-    next_slot: int | None
-    books_block: int | None
+    nextSlot: int | None
+    booksBlock: int | None
     balances: list[HoldingView]
 
 
-class AlertView(View):
-    kind: str
-    subject: str
-    message: str
-    since: datetime
-
-
-class StatusView(View):
+class StatusView(TypedDict):
     payouts: dict[str, int]
     wallets: list[WalletView]
     actors: list[ActorView]
     alerts: list[AlertView]
 
 
-class EventView(View):
-    id: str
-    type: str
-    at: datetime
-    data: dict[str, Any]
-
-
-class EventsView(View):
+class EventsView(TypedDict):
     events: list[EventView]
-    next_cursor: str
+    nextCursor: str
 
 
 @health.get("/healthz", response_model=HealthView)
-async def alive() -> Json:
+async def alive() -> Json[HealthView]:
     return Json({"status": "alive"})
 
 
 @health.get("/readyz", response_model=HealthView)
-async def ready(services: Use, wallet: str | None = None) -> Json:
+async def ready(services: ServicesDep, wallet: str | None = None) -> Json[HealthView]:
     """Able to take requests and, if a wallet is named, to pay from it."""
     if wallet is None:
         await services.db.read(_ping, seconds=3)
     elif wallet not in services.config.wallets:
         raise NotFound("not_found", "no wallet has this name")
     elif (await services.db.read(wallet_state, wallet, seconds=3)).obstacle():
-        # This call needs no key, so it keeps addresses and balances to itself.
+        # This call needs no key, so its answer names no address or balance.
         raise Unavailable("wallet_not_ready", "the wallet cannot pay just now; /v1/status says why")
     return Json({"status": "ready"})
 
 
 @reads.get("/status", response_model=StatusView)
-async def get_status(services: Use) -> Json:
+async def get_status(services: ServicesDep) -> Json[StatusView]:
     """Counts, wallets and alerts of the whole deployment, and the actors of the process that answers."""
-    return Json(await services.db.read(read_status, services.config) | {"actors": services.actors()})
+    return Json(await services.db.read(_read_status, services.config, services.actors()))
 
 
 @reads.get("/events", response_model=EventsView)
-async def list_events(services: Use, cursor: Cursor = "", limit: Limit = 1000) -> Json:
+async def list_events(services: ServicesDep, cursor: Cursor = "", limit: Limit = 1000) -> Json[EventsView]:
     """Oldest first. `nextCursor` is always set: ask with it again to get whatever has happened since."""
     events = await services.db.read(events_after, int(cursor or 0), limit)
     next_cursor = str(events[-1].id) if events else cursor or "0"
@@ -109,18 +93,20 @@ async def list_events(services: Use, cursor: Cursor = "", limit: Limit = 1000) -
 
 
 async def _ping(tx: Tx) -> None:
-    """Beginning the transaction is the whole test."""
+    """Do nothing: beginning the transaction shows that the database answers."""
 
 
-async def read_status(tx: Tx, config: Config) -> dict[str, Any]:
+async def _read_status(tx: Tx, config: Config, actors: list[ActorView]) -> StatusView:
+    counts: dict[str, int] = {str(status): count for status, count in (await store.counts(tx)).items()}
     return {
-        "payouts": {**await store.counts(tx), "needsReview": await store.count_reviews(tx)},
+        "payouts": counts | {"needsReview": await store.count_reviews(tx)},
         "wallets": [await wallet_view(tx, wallet) for wallet in config.wallets.values()],
-        "alerts": [alert._asdict() for alert in await open_alerts(tx)],
+        "alerts": await open_alerts(tx),
+        "actors": actors,
     }
 
 
-async def wallet_view(tx: Tx, wallet: Wallet) -> dict[str, Any]:
+async def wallet_view(tx: Tx, wallet: Wallet) -> WalletView:
     state = await wallet_state(tx, wallet.name)
     return {
         "name": wallet.name,

@@ -1,20 +1,31 @@
 """Users' balances and statements, and moving money between users and the house."""
 
-from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
+from typing_extensions import TypedDict
 
 from vettai.api.auth import scoped_router
-from vettai.api.schemas import Body, Cursor, Id, Json, Limit, Symbol, User, View, creates
-from vettai.api.services import Services, Use, provided
+from vettai.api.schemas import Body, Cursor, Id, Json, Limit, Symbol, User, creates
+from vettai.api.services import Services, ServicesDep, provided
 from vettai.db import SharedCommit
 from vettai.db.pages import next_cursor
 from vettai.errors import Invalid
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.journal import Entry
-from vettai.ledger.users import Moved, balances_of, book_moves, move_view, statement_of
+from vettai.ledger.users import (
+    BalanceView,
+    HouseMoveView,
+    Moved,
+    StatementLineView,
+    TransferView,
+    balances_of,
+    book_moves,
+    house_move_view,
+    statement_of,
+    transfer_view,
+)
 from vettai.money import parse_amount
 from vettai.views import Amount
 
@@ -46,47 +57,14 @@ class TransferRequest(_MoveRequest):
     to: User
 
 
-class _MoveView(View):
-    id: str
-    asset: str
-    amount: Amount
-    created_at: datetime
-
-
-class HouseMoveView(_MoveView):
-    user: str
-
-
-class TransferView(_MoveView):
-    sender: str = Field(alias="from")
-    to: str
-
-
-class BalanceView(View):
-    total: Amount
-    reserved: Amount
-    free: Amount
-
-
-class BalancesView(View):
+class BalancesView(TypedDict):
     user: str
     balances: dict[str, BalanceView]
 
 
-class StatementLineView(View):
-    id: str
-    at: datetime
-    kind: str
-    ref: str
-    counterparty: str = Field(description="The ledger account on the other side")
-    asset: str
-    amount: str = Field(description="Negative when it left the user")
-    balance: str = Field(description="The user's total in this asset afterwards")
-
-
-class StatementView(View):
+class StatementView(TypedDict):
     entries: list[StatementLineView]
-    next_cursor: str | None
+    nextCursor: str | None
 
 
 class MoveIntake:
@@ -103,39 +81,43 @@ Intake = Annotated[MoveIntake, provided(MoveIntake)]
 
 
 @writes.post("/credits", **creates(HouseMoveView))
-async def create_credit(body: HouseMoveRequest, intake: Intake) -> Json:
+async def create_credit(body: HouseMoveRequest, intake: Intake) -> Json[HouseMoveView]:
     """From the house to a user. The house issues ledger-only assets, and must own any other."""
-    return await _move(intake, "credit", body, HOUSE, user_account(body.user), body.user)
+    moved = await _move(intake, "credit", body, HOUSE, user_account(body.user), body.user)
+    return Json(house_move_view(intake.config, moved), 201 if moved.created else 200)
 
 
 @writes.post("/debits", **creates(HouseMoveView))
-async def create_debit(body: HouseMoveRequest, intake: Intake) -> Json:
+async def create_debit(body: HouseMoveRequest, intake: Intake) -> Json[HouseMoveView]:
     """From a user's free balance to the house."""
-    return await _move(intake, "debit", body, user_account(body.user), HOUSE, body.user)
+    moved = await _move(intake, "debit", body, user_account(body.user), HOUSE, body.user)
+    return Json(house_move_view(intake.config, moved), 201 if moved.created else 200)
 
 
 @writes.post("/transfers", **creates(TransferView))
-async def create_transfer(body: TransferRequest, intake: Intake) -> Json:
+async def create_transfer(body: TransferRequest, intake: Intake) -> Json[TransferView]:
     """From one user's free balance to another user."""
     if body.sender == body.to:
         raise Invalid("same_user", "from and to are the same user")
-    return await _move(intake, "transfer", body, user_account(body.sender), user_account(body.to), body.sender)
+    moved = await _move(intake, "transfer", body, user_account(body.sender), user_account(body.to), body.sender)
+    return Json(transfer_view(intake.config, moved), 201 if moved.created else 200)
 
 
 @reads.get("/users/{user:text}/balances", response_model=BalancesView)
-async def get_balances(user: User, services: Use) -> Json:
+async def get_balances(user: User, services: ServicesDep) -> Json[BalancesView]:
     """By asset. A user who never held anything has none."""
     return Json({"user": user, "balances": await services.db.read(balances_of, user)})
 
 
 @reads.get("/users/{user:text}/statement", response_model=StatementView)
-async def get_statement(user: User, services: Use, asset: Symbol = "", cursor: Cursor = "", limit: Limit = 100) -> Json:
+async def get_statement(
+    user: User, services: ServicesDep, asset: Symbol = "", cursor: Cursor = "", limit: Limit = 100
+) -> Json[StatementView]:
     """All that changed a user's totals, oldest first. `nextCursor` is null on the last page."""
     lines = await services.db.read(statement_of, user, asset or None, int(cursor or 0), limit + 1)
     return Json({"entries": lines[:limit], "nextCursor": next_cursor(lines, limit, lambda each: each["id"])})
 
 
-async def _move(intake: MoveIntake, kind: str, body: _MoveRequest, debit: str, credit: str, user: str) -> Json:
+async def _move(intake: MoveIntake, kind: str, body: _MoveRequest, debit: str, credit: str, user: str) -> Moved:
     amount = parse_amount(body.amount, intake.config.asset(body.asset).decimals)
-    moved = await intake.submit(Entry(kind, body.id, debit, credit, body.asset, amount, user_id=user))
-    return Json(move_view(intake.config, moved.entry, moved.at), 201 if moved.created else 200)
+    return await intake.submit(Entry(kind, body.id, debit, credit, body.asset, amount, user_id=user))

@@ -1,22 +1,22 @@
 """A user's withdrawals, and the operator's view of their delivery."""
 
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import Header, Request
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.schemas import Body, Cursor, Json, Limit, Reasoned, Symbol, View, creates
-from vettai.api.services import Use, provided
+from vettai.api.schemas import Body, Cursor, Json, Limit, Reasoned, Symbol, creates
+from vettai.api.services import ServicesDep, provided
 from vettai.api.signin import signed_in, user_router
 from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
 from vettai.ledger.accounts import canonical_user
 from vettai.views import Amount
 from vettai.withdrawals import oversight, store
-from vettai.withdrawals.intake import WithdrawalIntake
-from vettai.withdrawals.model import Status, Withdrawal, view
+from vettai.withdrawals.intake import RouteView, WithdrawalIntake
+from vettai.withdrawals.model import Withdrawal, WithdrawalView, view
 
 users = user_router("withdrawals")
 reads, admin = scoped_router("read", "withdrawals"), scoped_router("admin", "withdrawals")
@@ -41,67 +41,42 @@ class CloseRequest(Reasoned):
     delivered_amount: Amount
 
 
-class WithdrawalView(View):
-    id: str
-    user: str
-    asset: str
-    amount: Amount
-    chain_id: int
-    to: str
-    status: Status
-    needs_review: bool
-    tx_hash: str | None = Field(description="On the treasury's chain")
-    message_id: str | None = Field(description="The bridge's")
-    delivered_amount: str | None
-    delivery_tx_hash: str | None = Field(description="On the destination chain, for a bridged withdrawal")
-    conversion_id: str | None
-    created_at: datetime
-
-
-class WithdrawalsView(View):
+class WithdrawalsView(TypedDict):
     withdrawals: list[WithdrawalView]
-    next_cursor: str | None
+    nextCursor: str | None
 
 
-class RouteView(View):
-    asset: str
-    chain_id: int
-    bridged: bool
-    available: bool
-    reason: str | None = Field(description="The `code` that a withdrawal would meet")
-    min_amount: str | None
-    max_amount: str | None
-
-
-class RoutesView(View):
+class RoutesView(TypedDict):
     routes: list[RouteView]
 
 
 @users.post("/withdrawals", **creates(WithdrawalView, 202))
 async def create_withdrawal(
     body: WithdrawalRequest, idempotency_key: IdempotencyKey, request: Request, intake: Intake
-) -> Json:
+) -> Json[WithdrawalView]:
     """Withdraw from the free balance to the signed-in address. The answer comes once the reserve is durable."""
     user = signed_in(request)
-    withdrawal, created = await intake.accept(user, idempotency_key, body.asset, body.amount, body.chain_id)
-    return Json(view(withdrawal), 202 if created else 200)
+    accepted = await intake.accept(user, idempotency_key, body.asset, body.amount, body.chain_id)
+    return Json(view(accepted.withdrawal), 202 if accepted.created else 200)
 
 
 @users.get("/withdrawals", response_model=WithdrawalsView)
-async def list_withdrawals(request: Request, services: Use, cursor: Cursor = "", limit: Limit = 100) -> Json:
+async def list_withdrawals(
+    request: Request, services: ServicesDep, cursor: Cursor = "", limit: Limit = 100
+) -> Json[WithdrawalsView]:
     """The user's own, newest first."""
     user = canonical_user(signed_in(request).address)
-    return _page(await services.db.read(store.history, user, int(cursor) if cursor else None, limit + 1), limit)
+    return _page(await services.db.read(store.page_of_user, user, int(cursor) if cursor else None, limit + 1), limit)
 
 
 @users.get("/withdrawals/routes", response_model=RoutesView)
-async def list_routes(intake: Intake) -> Json:
+async def list_routes(intake: Intake) -> Json[RoutesView]:
     """Where each asset can go, and how much of it just now."""
     return Json({"routes": await intake.describe_routes()})
 
 
 @users.get("/withdrawals/{id}", response_model=WithdrawalView)
-async def get_withdrawal(id: str, request: Request, services: Use) -> Json:  # noqa: A002
+async def get_withdrawal(id: str, request: Request, services: ServicesDep) -> Json[WithdrawalView]:  # noqa: A002
     found = (await services.db.read(store.find, [id])).get(id)
     if found is None or found.conversion_id or found.payout.user_id != canonical_user(signed_in(request).address):
         raise NotFound("not_found", "you have no withdrawal with this id")
@@ -109,18 +84,18 @@ async def get_withdrawal(id: str, request: Request, services: Use) -> Json:  # n
 
 
 @reads.get("/deliveries", response_model=WithdrawalsView)
-async def list_deliveries(services: Use, cursor: Cursor = "", limit: Limit = 100) -> Json:
+async def list_deliveries(services: ServicesDep, cursor: Cursor = "", limit: Limit = 100) -> Json[WithdrawalsView]:
     """Bridged withdrawals that have left and have not wholly arrived, or that need review. Oldest first."""
     return _page(await services.db.read(oversight.open_deliveries, int(cursor or 0), limit + 1), limit)
 
 
 @admin.post("/deliveries/{id}/close", response_model=WithdrawalView)
-async def close_delivery(id: str, body: CloseRequest, request: Request, services: Use) -> Json:  # noqa: A002
+async def close_delivery(id: str, body: CloseRequest, request: Request, services: ServicesDep) -> Json[WithdrawalView]:  # noqa: A002
     """Record what arrived of a withdrawal, and stop watching it. No money moves."""
     who = authority(request, body.reason)
     return Json(view(await services.db.write(oversight.close_delivery, who, id, body.delivered_amount)))
 
 
-def _page(withdrawals: list[Withdrawal], limit: int) -> Json:
+def _page(withdrawals: list[Withdrawal], limit: int) -> Json[WithdrawalsView]:
     after = next_cursor(withdrawals, limit, lambda each: each.payout.seq)
     return Json({"withdrawals": list(map(view, withdrawals[:limit])), "nextCursor": after})

@@ -1,4 +1,4 @@
 """Checking the books, correcting them, and handing them to an accountant."""
 
 SCAN_SECONDS_MAX = 300
-"""For a transaction that reads the whole journal."""
+"""The time allowed to a transaction that reads the whole journal."""

@@ -1,7 +1,7 @@
-"""One wallet's books against its chain.
+"""Compares one wallet's books with its chain.
 
-The chain is read first and the database second. So whatever of ours the chain shows is already stored, and
-whatever was booked meanwhile carries a later block and is taken out again.
+The chain is read first and the database second. So every transaction of ours that the chain shows is already stored,
+and an entry that was booked meanwhile has a later block and is left out of the comparison.
 """
 
 from collections import Counter
@@ -24,12 +24,12 @@ from vettai.wallets.store import wallet_state, wallet_states
 _SLOTS_AT_ONCE = 1000
 
 _BOOKED_LATER = """
-    SELECT debit, credit, asset, sum(amount) FROM journal
+    SELECT debit, credit, asset, sum(amount) FROM journal_entries
     WHERE block > $2 AND (debit = ANY($1) OR credit = ANY($1)) GROUP BY 1, 2, 3
 """
 
 
-class _Snapshot(NamedTuple):
+class _BooksAtBlock(NamedTuple):
     booked: dict[Holding, int]
     books_block: int
     unsettled: list[Slot]
@@ -38,7 +38,7 @@ class _Snapshot(NamedTuple):
 
 
 class WalletCheck:
-    """Raises `Unavailable` whenever it cannot tell."""
+    """The checks of one wallet. Each raises `Unavailable` if it cannot reach a result."""
 
     def __init__(self, db: Database, config: Config, nodes: Nodes, wallet: Wallet) -> None:
         self._db = db
@@ -49,7 +49,7 @@ class WalletCheck:
         self._ours = config.own_addresses[wallet.network.identity]
 
     async def foreign_spending(self) -> Difference | None:
-        """Find any use of the key that is not ours. It is evidence even before it is final."""
+        """Look for a transaction from our key that the database does not know. It need not be final."""
         name = self._wallet.name
         use = await self._sender.read_key_use(await self._db.read(self._cursor))
 
@@ -65,7 +65,7 @@ class WalletCheck:
     async def compare(self) -> list[Comparison]:
         cursor = await self._db.read(self._cursor)
         chain = await self._follower.read_final_balances(cursor)
-        books = await self._db.read(self._snapshot, chain.head, seconds=SCAN_SECONDS_MAX)
+        books = await self._db.read(self._read_books, chain.head, seconds=SCAN_SECONDS_MAX)
         block, sent = chain.head.final, await self._sent(chain.head, cursor, books)
         surplus_max = None if self._family.books_by_balance else books.inbound
         comparisons = [
@@ -80,15 +80,15 @@ class WalletCheck:
             )
             for held, balance in chain.balances.items()
         ]
-        # A block that is not final can revert between two answers, but not twice in the same way.
+        # A reorg between two answers can look like a difference, so read again before reporting one.
         if not all(each.agrees for each in comparisons):
             again = await self._follower.read_final_balances(cursor)
             if again.head == chain.head and again.balances != chain.balances:
                 raise NodeUnavailable("the node's answers disagree on the final balances")
         return comparisons
 
-    async def _sent(self, head: ChainHead, cursor: Cursor, books: _Snapshot) -> Counter[Holding]:
-        """What the watcher will book for our slots that are final and not settled yet."""
+    async def _sent(self, head: ChainHead, cursor: Cursor, books: _BooksAtBlock) -> Counter[Holding]:
+        """Sum what left in slots of ours that are final, and that the watcher has not settled yet."""
         wallet, sent = self._wallet, Counter[Holding]()
         for start in range(0, len(books.unsettled), _SLOTS_AT_ONCE):
             some = books.unsettled[start : start + _SLOTS_AT_ONCE]
@@ -105,8 +105,8 @@ class WalletCheck:
                         sent[wallet.funds[wallet.coin]] += slot.relay_fee
         return sent
 
-    async def _received(self, holding: Holding, books: _Snapshot, block: int) -> int:
-        """What has come in and is not booked yet. Counting it keeps a deposit from hiding a loss."""
+    async def _received(self, holding: Holding, books: _BooksAtBlock, block: int) -> int:
+        """Sum what has arrived and is not booked yet, so that a deposit cannot hide a loss."""
         incoming = await self._follower.read_incoming(holding, books.books_block, block)
         # A transfer from another of our wallets is booked by its sender.
         return sum(each.amount for each in incoming if each.sender not in self._ours)
@@ -120,7 +120,7 @@ class WalletCheck:
             raise Unavailable("other_books", f"its books are those of {state.account or state.address}")
         return state.cursor
 
-    async def _snapshot(self, tx: Tx, head: ChainHead) -> _Snapshot:
+    async def _read_books(self, tx: Tx, head: ChainHead) -> _BooksAtBlock:
         """Read the books as they stood at the final block, and the live slots that it holds."""
         wallet = self._wallet
         accounts = list({holding.account for holding in wallet.holdings})
@@ -130,7 +130,7 @@ class WalletCheck:
             later[credit, asset] -= amount
         booked = await booked_holdings(tx, wallet.holdings)
         internal = await store.internal_transfers(tx, accounts, head.final)
-        return _Snapshot(
+        return _BooksAtBlock(
             {held: amount - later[held.account, held.asset] for held, amount in booked.items()},
             (await self._cursor(tx)).books_block,
             await slots.live_below(tx, wallet.name, head.slots_used),

@@ -1,7 +1,9 @@
 """Entries that a person makes. The journal is never edited: a correction is one more entry, with a reason."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from typing_extensions import TypedDict
 
 from vettai.books.reconcile import make_due
 from vettai.chains.families import family_of
@@ -11,13 +13,14 @@ from vettai.db.audit import Authority, audit
 from vettai.errors import Conflict, Invalid
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED, canonical_user, user_account
 from vettai.ledger.assets import asset_decimals
-from vettai.ledger.journal import Entry, post
-from vettai.ledger.receipts import FUNDING, Purpose
-from vettai.ledger.users import LockedBalances
+from vettai.ledger.journal import Entry, account_totals, count_entries, find_entries, post
+from vettai.ledger.receipts import FUNDING, Purpose, set_purpose
+from vettai.ledger.users import BalanceKey, LockedBalances
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import store, transitions
 from vettai.payouts.model import Change
 from vettai.shop import refunds
+from vettai.views import Amount
 
 _USER = re.compile(r"user:(.+)", re.S)
 
@@ -32,10 +35,16 @@ class Correction(NamedTuple):
     amount: str
 
 
-async def book_correction(
-    tx: Tx, config: Config, correction: Correction, authority: Authority
-) -> tuple[dict[str, Any], bool]:
-    """Return it as callers see it, and whether it is new."""
+CorrectionView = TypedDict("CorrectionView", {"id": str, "from": str, "to": str, "asset": str, "amount": Amount})
+
+
+class BookedCorrection(NamedTuple):
+    view: CorrectionView
+    created: bool
+
+
+async def book_correction(tx: Tx, config: Config, correction: Correction, authority: Authority) -> BookedCorrection:
+    """Book a correction once. Raises `Conflict` if its id has other content, or if `_move` refuses it."""
     asset = correction.asset
     if (decimals := (await asset_decimals(tx)).get(asset)) is None:
         raise Invalid("unknown_asset", f"the books have no asset named {asset!r}")
@@ -43,23 +52,29 @@ async def book_correction(
     if debit == credit:
         raise Invalid("same_account", "a correction moves money between two accounts")
     units = parse_amount(correction.amount, decimals)
-    shown = {"id": correction.id, "from": debit, "to": credit, "asset": asset, "amount": format_amount(units, decimals)}
+    shown: CorrectionView = {
+        "id": correction.id,
+        "from": debit,
+        "to": credit,
+        "asset": asset,
+        "amount": format_amount(units, decimals),
+    }
     await make_due(tx)
-    query = "SELECT debit, credit, asset, amount FROM journal WHERE kind = 'correction' AND ref = $1"
-    if (earlier := await tx.fetchrow(query, correction.id)) is not None:
-        if tuple(earlier) != (debit, credit, asset, units):
+    entry = Entry("correction", correction.id, debit, credit, asset, units)
+    if earlier := await find_entries(tx, [entry.key]):
+        if not earlier[0].entry.same_movement(entry):
             raise Conflict("id_conflict", f"the id {correction.id} already names a correction with other content")
-        return shown, False
-    await _move(tx, config, Entry("correction", correction.id, debit, credit, asset, units))
+        return BookedCorrection(shown, created=False)
+    await _move(tx, config, entry)
     await audit(tx, authority, "correction.book", f"correction:{correction.id}", **shown)
     tx.emit("correction.booked", f"correction:{correction.id}", shown)
-    return shown, True
+    return BookedCorrection(shown, created=True)
 
 
 def _account(config: Config, text: str, asset: str) -> str:
     if user := _USER.fullmatch(text):
         return user_account(user[1])
-    # A watcher that books any change of a balance by itself would undo a correction of its wallet's account.
+    # Where the watcher books by balance, it would undo a correction of the wallet's account, so none is allowed.
     held = (wallet.gas for wallet in config.wallets.values() if not family_of(wallet).books_by_balance)
     allowed = [HOUSE, UNEXPLAINED, *(holding.account for holding in held if holding.asset == asset)]
     if text not in allowed:
@@ -68,23 +83,22 @@ def _account(config: Config, text: str, asset: str) -> str:
 
 
 async def _move(tx: Tx, config: Config, entry: Entry) -> None:
-    """Post an entry, unless it leaves the books worse than they were."""
+    """Post an entry. Raises `Conflict` if it overdraws an account, or takes `unexplained` away from zero."""
     user = next((match[1] for match in map(_USER.fullmatch, (entry.credit, entry.debit)) if match), None)
     if entry.debit == HOUSE and user is not None:
-        (await LockedBalances.lock(tx, config, [(entry.debit, entry.asset), (entry.credit, entry.asset)])).spend(entry)
+        keys = [BalanceKey(account, entry.asset) for account in (entry.debit, entry.credit)]
+        (await LockedBalances.lock(tx, config, keys)).spend(entry)
     await post(tx, [entry._replace(user_id=user)])
     if UNEXPLAINED in (entry.debit, entry.credit):
-        left = await tx.fetchval(
-            "SELECT total FROM balances WHERE account = $1 AND asset = $2", UNEXPLAINED, entry.asset
-        )
+        [left] = (each.total for each in await account_totals(tx, UNEXPLAINED) if each.asset == entry.asset)
         if left < 0 if entry.debit == UNEXPLAINED else left > 0:
             raise Conflict("more_than_unexplained", "a correction may only bring the unexplained balance toward zero")
 
 
 async def reclassify_receipt(
     tx: Tx, config: Config, ref: str, user: str | None, authority: Authority
-) -> dict[str, Any]:
-    """Say that a payment to us was a user's deposit, or with no user, the house's funding."""
+) -> refunds.ReceiptView:
+    """Make a receipt a user's deposit, or the house's funding if `user` is None. A repeat changes nothing."""
     purpose = FUNDING if user is None else Purpose("deposit", user_account(user), canonical_user(user))
     await make_due(tx)
     receipt = await refunds.get(tx, ref, lock=True)
@@ -94,19 +108,22 @@ async def reclassify_receipt(
     if await _end_refund(tx, receipt):
         shown["refundStatus"] = "cancelled"
     if receipt.credit != purpose.credit:
-        query = "SELECT count(*) + 1 FROM journal WHERE kind = 'reclassified' AND starts_with(ref, $1)"
-        move = f"{ref}/{await tx.fetchval(query, f'{ref}/')}"
+        earlier_moves = await count_entries(tx, "reclassified", f"{ref}/")
+        move = f"{ref}/{earlier_moves + 1}"
         await _move(
             tx, config, Entry("reclassified", move, receipt.credit, purpose.credit, receipt.asset, receipt.amount)
         )
-    await tx.execute("UPDATE receipts SET outcome = $2, credit = $3 WHERE ref = $1", ref, *purpose[:2])
+    await set_purpose(tx, ref, purpose)
     await audit(tx, authority, "receipt.reclassify", f"receipt:{ref}", was=receipt.credit, now=purpose.credit)
     tx.emit("receipt.reclassified", f"receipt:{ref}", shown)
     return shown
 
 
 async def _end_refund(tx: Tx, receipt: refunds.Receipt) -> bool:
-    """Whether it had a refund. A failed one is cancelled, or a retry would give the same money away again."""
+    """Return whether the receipt had a refund. Raises `Conflict` if that is paid or may still be.
+
+    A failed refund is cancelled, or else a retry of it would give the same money away again.
+    """
     refund = await store.get(tx, receipt.refund_id, lock=True) if receipt.refund_id else None
     if refund and refund.status == "failed":
         await store.change(tx, [Change(refund, transitions.cancelled(refund, "its receipt was reclassified"))])

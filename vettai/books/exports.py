@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any
+from typing import TypeVar
 
 import trio
 
@@ -14,6 +14,8 @@ from vettai.ledger.assets import asset_decimals
 from vettai.money import format_amount
 from vettai.payouts import store
 from vettai.payouts.model import Payout, view
+
+T = TypeVar("T")
 
 _PAGE_ROWS = 2000
 
@@ -39,7 +41,7 @@ _STATEMENT = """
         coalesce(sum(credited) FILTER (WHERE NOT early), 0),
         sum(credited - debited)
     FROM (
-        SELECT debit, credit, asset, at < $1 AS early, sum(amount) AS amount FROM journal WHERE at < $2
+        SELECT debit, credit, asset, at < $1 AS early, sum(amount) AS amount FROM journal_entries WHERE at < $2
         GROUP BY 1, 2, 3, 4
     ) pairs, LATERAL (VALUES (debit, amount, 0), (credit, 0, amount)) leg (account, debited, credited)
     GROUP BY 1, 2 HAVING sum(credited - debited) <> 0 OR NOT bool_and(early) ORDER BY 1, 2
@@ -47,12 +49,12 @@ _STATEMENT = """
 
 
 async def journal_sheet(db: Database, period: Period) -> Sheet:
-    pages = _Pages(db, "journal", "id", "at", period)
+    pages = _Pages(db, "FROM journal_entries", "id", "at", period)
     await pages.find_bounds()
     # Read after the bounds, so that it covers the asset of every row within them.
     decimals = await db.read(asset_decimals)
 
-    def shown(row: Row) -> Sequence[Any]:
+    def shown(row: Row) -> Sequence[object]:
         entry_id, at, kind, ref, debit, credit, asset, units, *rest = row
         return entry_id, at.isoformat(), kind, ref, debit, credit, asset, format_amount(units, decimals[asset]), *rest
 
@@ -60,12 +62,12 @@ async def journal_sheet(db: Database, period: Period) -> Sheet:
 
 
 async def payouts_sheet(db: Database, period: Period) -> Sheet:
-    """Those created in the period, each as it stands when its page is read."""
-    pages = _Pages(db, "payout_summaries", "seq", "created_at", period)
+    """List the payouts created in the period, each as it stands when its page is read."""
+    pages = _Pages(db, "FROM payout_summaries", "seq", "created_at", period)
     await pages.find_bounds()
 
-    async def next_page() -> list[Sequence[Any]]:
-        seqs = [seq for (seq,) in await pages.next("seq", tuple)]
+    async def next_page() -> list[Sequence[object]]:
+        seqs = await pages.next("seq", lambda row: int(row["seq"]))
         found = await db.read(store.by_seq, seqs)
         return [_payout_cells(found[seq]) for seq in seqs]
 
@@ -81,12 +83,12 @@ async def statement_sheet(db: Database, period: Period, summary: bool) -> Sheet:
     """One snapshot, with a row for each account and asset. A `summary` has one account for all users."""
 
     async def read(tx: Tx) -> tuple[list[Row], dict[str, int]]:
-        return await tx.fetch(_STATEMENT, *period, summary), await asset_decimals(tx)
+        return await tx.fetch(_STATEMENT, period.since, period.before, summary), await asset_decimals(tx)
 
     found, decimals = await db.read(read, seconds=SCAN_SECONDS_MAX)
     rows = iter(found)
 
-    async def next_page() -> list[Sequence[Any]]:
+    async def next_page() -> list[Sequence[object]]:
         await trio.lowlevel.checkpoint()
         return [
             (account, asset, *(format_amount(units, decimals[asset]) for units in amounts))
@@ -97,25 +99,25 @@ async def statement_sheet(db: Database, period: Period, summary: bool) -> Sheet:
 
 
 class _Pages:
-    """A table's rows of a period, by key. Each page is a transaction, so a slow reader holds no connection."""
+    """Reads a period's rows in order of key, one transaction to a page, so a slow reader holds no connection."""
 
-    def __init__(self, db: Database, table: str, key: str, time: str, period: Period) -> None:
+    def __init__(self, db: Database, from_clause: str, key: str, time: str, period: Period) -> None:
         self._db = db
         self._key = key
-        self._rows = f"{table} WHERE {time} >= $1 AND {time} < $2"
+        self._rows = f"{from_clause} WHERE {time} >= $1 AND {time} < $2"
         self._period = period
         self._first, self._last = 1, 0
 
     async def find_bounds(self) -> None:
-        # The sums keep the planner from walking the key's index from one end to the period.
-        query = f"SELECT coalesce(min({self._key} + 0), 1), coalesce(max({self._key} + 0), 0) FROM {self._rows}"
+        # Adding 0 stops PostgreSQL from walking the key's index from one end until it reaches the period.
+        query = f"SELECT coalesce(min({self._key} + 0), 1), coalesce(max({self._key} + 0), 0) {self._rows}"
         [(self._first, self._last)] = await self._db.read(
-            lambda tx: tx.fetch(query, *self._period), seconds=SCAN_SECONDS_MAX
+            lambda tx: tx.fetch(query, self._period.since, self._period.before), seconds=SCAN_SECONDS_MAX
         )
 
-    async def next(self, fields: str, shown: Callable[[Row], Sequence[Any]]) -> list[Sequence[Any]]:
-        # A range of keys, where a LIMIT would leave the planner free to sort the whole period for each page.
-        query = f"SELECT {fields} FROM {self._rows} AND {self._key} BETWEEN $3 AND $4 ORDER BY {self._key}"
+    async def next(self, fields: str, shown: Callable[[Row], T]) -> list[T]:
+        # A range of keys is used because, with a LIMIT, PostgreSQL could sort the whole period for each page.
+        query = f"SELECT {fields} {self._rows} AND {self._key} BETWEEN $3 AND $4 ORDER BY {self._key}"
         rows: list[Row] = []
         while not rows and self._first <= self._last:
             rows = await self._db.read(self._fetch, query)
@@ -123,4 +125,5 @@ class _Pages:
         return list(map(shown, rows))
 
     async def _fetch(self, tx: Tx, query: str) -> list[Row]:
-        return await tx.fetch(query, *self._period, self._first, min(self._first + _PAGE_ROWS - 1, self._last))
+        last = min(self._first + _PAGE_ROWS - 1, self._last)
+        return await tx.fetch(query, self._period.since, self._period.before, self._first, last)

@@ -1,4 +1,4 @@
-"""The books against themselves. All of it reads one snapshot, so work in progress shows no difference."""
+"""Checks that the ledger agrees with itself. It reads one snapshot, so work in progress shows no difference."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vettai.books.report import Check, Difference
 from vettai.db import Tx
-from vettai.ledger.accounts import HOUSE, UNEXPLAINED
+from vettai.ledger.accounts import HOUSE, RENAMING, UNEXPLAINED
 from vettai.ledger.assets import asset_decimals
 from vettai.money import format_amount
 
@@ -15,7 +15,7 @@ _NAMED_MAX = 100
 # Summing by pair of accounts first leaves far fewer rows to split into legs.
 _POSTED = """
     SELECT account, asset, sum(change) AS amount
-    FROM (SELECT debit, credit, asset, sum(amount) AS amount FROM journal GROUP BY 1, 2, 3) pairs,
+    FROM (SELECT debit, credit, asset, sum(amount) AS amount FROM journal_entries GROUP BY 1, 2, 3) pairs,
         LATERAL (VALUES (debit, -amount), (credit, amount)) leg (account, change)
     GROUP BY 1, 2
 """
@@ -24,26 +24,23 @@ _REQUESTED = """
         SELECT debit COLLATE "C", asset, amount FROM payout_summaries
         WHERE status IN ('held', 'queued', 'sending') AND reserve = 'own'
         UNION ALL
-        SELECT 'user:' || c.user_id, c.asset, c.amount
-        FROM conversions c LEFT JOIN withdrawals w ON w.conversion_id = c.id
-            LEFT JOIN payout_summaries p ON p.seq = w.payout
-        WHERE c.ending IS NULL AND p.status IS DISTINCT FROM 'paid'
+        SELECT account, asset, amount FROM conversion_reserves
     ) requests (account, asset, amount) GROUP BY 1, 2
 """
 _MISMATCHES = """
     SELECT account, asset, coalesce(b.{column}, 0), coalesce(d.amount, 0), count(*) OVER ()
-    FROM balances b FULL JOIN ({derived}) d USING (account, asset)
+    FROM account_balances b FULL JOIN ({derived}) d USING (account, asset)
     WHERE coalesce(b.{column}, 0) <> coalesce(d.amount, 0) ORDER BY 1, 2 LIMIT $1
 """
-# Whatever is neither the operator's nor a place where money is kept belongs to somebody else.
+# Every account but the operator's own and the wallets' holds money that is owed to someone else.
 _OWED = """
-    SELECT asset, sum(total) AS amount FROM balances JOIN assets ON symbol = asset
+    SELECT asset, sum(total) AS amount FROM account_balances JOIN asset_details ON symbol = asset
     WHERE chain IS NOT NULL AND total > 0 AND account NOT LIKE 'wallet:%' AND account <> ALL($1) GROUP BY asset
 """
-_FUNDS = "SELECT asset, -sum(total) AS amount FROM balances WHERE account = ANY($1) GROUP BY asset"
+_FUNDS = "SELECT asset, -sum(total) AS amount FROM account_balances WHERE account = ANY($1) GROUP BY asset"
 
 
-class Standing(NamedTuple):
+class Solvency(NamedTuple):
     """By asset, what the books say that our wallets hold and that others are owed."""
 
     funds: Counter[str]
@@ -58,26 +55,31 @@ class Standing(NamedTuple):
                 yield Difference("solvency", asset, message)
 
 
-async def check_ledger(tx: Tx, wallet_accounts: list[str]) -> tuple[list[Difference], Standing]:
+class LedgerCheck(NamedTuple):
+    differences: list[Difference]
+    solvency: Solvency
+
+
+async def check_ledger(tx: Tx, wallet_accounts: list[str]) -> LedgerCheck:
     decimals = await asset_decimals(tx)
     differences = [
         *await _mismatches(tx, "postings", "total", _POSTED, "its postings sum to", decimals),
         *await _mismatches(tx, "reserves", "reserved", _REQUESTED, "its open requests need", decimals),
     ]
-    query = "SELECT asset, total FROM balances WHERE account = $1 AND total <> 0"
+    query = "SELECT asset, total FROM account_balances WHERE account = $1 AND total <> 0"
     for asset, total in await tx.fetch(query, UNEXPLAINED):
         what = "left a wallet for no known reason" if total < 0 else "was written off and has since been explained"
         message = f"{format_amount(abs(total), decimals.get(asset, 0))} {asset} {what}"
         differences.append(Difference("unexplained", asset, message))
     funds = Counter[str]({row["asset"]: row["amount"] for row in await tx.fetch(_FUNDS, wallet_accounts)})
-    owed = {row["asset"]: row["amount"] for row in await tx.fetch(_OWED, [HOUSE, UNEXPLAINED, "renaming"])}
-    return differences, Standing(funds, owed, decimals)
+    owed = {row["asset"]: row["amount"] for row in await tx.fetch(_OWED, [HOUSE, UNEXPLAINED, RENAMING])}
+    return LedgerCheck(differences, Solvency(funds, owed, decimals))
 
 
 async def _mismatches(
     tx: Tx, check: Check, column: str, derived: str, wording: str, decimals: dict[str, int]
 ) -> list[Difference]:
-    """Where a column of `balances` is not what the query `derived` makes it."""
+    """List the balances whose `column` differs from what the query `derived` computes."""
     rows = await tx.fetch(_MISMATCHES.format(column=column, derived=derived), _NAMED_MAX)
     differences = []
     for account, asset, *amounts, _ in rows:

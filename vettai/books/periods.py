@@ -10,7 +10,7 @@ _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzin
 
 
 class Period(NamedTuple):
-    """From `since`, up to but without `before`, so that periods laid end to end share no row."""
+    """A span of time that includes `since` and excludes `before`."""
 
     since: datetime
     before: datetime

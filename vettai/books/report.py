@@ -2,13 +2,40 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.chains.settings import Holding
 from vettai.money import format_amount
 
 Check = Literal["postings", "reserves", "unexplained", "chain", "key", "solvency"]
-Verdict = Literal["agree", "differ", "unknown"]
+Agreement = Literal["agree", "differ", "unknown"]
+
+
+class DifferenceView(TypedDict):
+    check: Check
+    subject: str
+    message: str
+
+
+class ComparedHoldingView(TypedDict):
+    account: str
+    asset: str
+    address: str
+    blockNumber: int
+    chain: str
+    books: str
+    unbooked: Annotated[str, Field(description="The chain less the books")]
+
+
+class ReconciliationView(TypedDict):
+    at: datetime
+    verdict: Agreement
+    differences: list[DifferenceView]
+    unknown: Annotated[dict[str, str], Field(description="By wallet, why it could not be compared with its chain")]
+    holdings: list[ComparedHoldingView]
 
 
 class Difference(NamedTuple):
@@ -25,11 +52,11 @@ class Comparison(NamedTuple):
     chain: int
     books: int
     sent: int = 0
-    """Submitted by our own transactions, which are not settled yet."""
+    """Sent by transactions of ours that are final and not settled yet."""
     received: int = 0
     """Shown by logs to have come in, and not booked yet."""
     surplus_max: int | None = None
-    """How much more may have come in with no trace. On EVM, coin does so without limit."""
+    """The most that may have arrived with no record. None is no limit, as for coin on EVM."""
 
     @property
     def gap(self) -> int:
@@ -50,11 +77,17 @@ class Comparison(NamedTuple):
         )
         return Difference("chain", f"{held.account}/{held.asset}", message)
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> ComparedHoldingView:
         held = self.holding
-        amounts = {"chain": self.chain, "books": self.books, "unbooked": self.chain - self.books}
-        where = {"account": held.account, "asset": held.asset, "address": held.address, "blockNumber": self.block}
-        return where | {name: format_amount(units, held.decimals) for name, units in amounts.items()}
+        return {
+            "account": held.account,
+            "asset": held.asset,
+            "address": held.address,
+            "blockNumber": self.block,
+            "chain": format_amount(self.chain, held.decimals),
+            "books": format_amount(self.books, held.decimals),
+            "unbooked": format_amount(self.chain - self.books, held.decimals),
+        }
 
 
 @dataclass
@@ -66,14 +99,17 @@ class Report:
     comparisons: list[Comparison] = field(default_factory=list)
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Agreement:
         return "differ" if self.differences else "unknown" if self.unknown else "agree"
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> ReconciliationView:
         return {
             "at": self.at,
             "verdict": self.verdict,
-            "differences": [difference._asdict() for difference in sorted(self.differences)],
+            "differences": [
+                {"check": each.check, "subject": each.subject, "message": each.message}
+                for each in sorted(self.differences)
+            ],
             "unknown": self.unknown,
             "holdings": sorted((c.view() for c in self.comparisons), key=lambda v: (v["account"], v["asset"])),
         }

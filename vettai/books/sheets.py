@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import orjson
 
@@ -21,14 +21,14 @@ _INNER_FORMULA = re.compile(rf"(?<=[;\t\r\n])(?={_SIGN})")
 
 class Sheet(NamedTuple):
     columns: Sequence[str]
-    texts: Sequence[str]
-    """The columns that can hold other people's words."""
-    next_page: Callable[[], Awaitable[Sequence[Sequence[Any]]]]
-    """Gives no rows at the end."""
+    untrusted: Sequence[str]
+    """The columns whose text comes from callers or strangers, and is escaped in CSV."""
+    next_page: Callable[[], Awaitable[Sequence[Sequence[object]]]]
+    """Returns the next rows, or none at the end."""
 
 
 def as_text(cell: str) -> str:
-    """The cell with an apostrophe wherever a spreadsheet would take it for anything but text."""
+    """Add an apostrophe wherever a spreadsheet would read the cell as anything but text."""
     safe = _INNER_FORMULA.sub("'", cell)
     return f"'{safe}" if _NOT_TEXT.match(cell) else safe
 
@@ -37,19 +37,20 @@ async def render(sheet: Sheet, form: Format) -> AsyncGenerator[bytes, None]:
     if form == "csv":
         # Without the byte-order mark, Excel reads the file in the machine's own code page.
         yield _csv([sheet.columns]).encode("utf-8-sig")
-    texts = [sheet.columns.index(name) for name in sheet.texts]
+    untrusted = [sheet.columns.index(name) for name in sheet.untrusted]
     while page := await sheet.next_page():
         if form == "jsonl":
             yield b"".join(orjson.dumps(dict(zip(sheet.columns, row, strict=True))) + b"\n" for row in page)
             continue
         rows = [list(row) for row in page]
         for row in rows:
-            for index in texts:
-                row[index] = row[index] and as_text(row[index])
+            for index in untrusted:
+                if cell := row[index]:
+                    row[index] = as_text(str(cell))
         yield _csv(rows).encode()
 
 
-def _csv(rows: Sequence[Sequence[Any]]) -> str:
+def _csv(rows: Sequence[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue()

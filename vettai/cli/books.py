@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from cyclopts import App, Parameter
 
@@ -14,6 +14,7 @@ from vettai.errors import Refusal
 
 if TYPE_CHECKING:
     from vettai.api.schemas import Reasoned
+    from vettai.books.report import ReconciliationView
     from vettai.books.sheets import Sheet
     from vettai.config import Config
     from vettai.db import Database
@@ -26,7 +27,7 @@ Since = Annotated[str | None, Parameter(help="The first date or time to include.
 Before = Annotated[str | None, Parameter(help="The first date or time to leave out.")]
 Form = Annotated[Literal["csv", "jsonl"], Parameter(name="--format", help="For a spreadsheet, or for a program.")]
 
-_VERDICTS = {
+_CONCLUSIONS = {
     "agree": "The books and the chains agree.",
     "differ": "The books differ.",
     "unknown": "Could not tell whether the books and the chains agree.",
@@ -55,7 +56,7 @@ def reconcile(*, config: ConfigPath = DEFAULT_CONFIG, json: bool = False, reason
 
     _, authority = _checked(Reasoned, {"reason": reason})
 
-    async def run(db: "Database", settings: "Config") -> dict[str, Any]:
+    async def run(db: "Database", settings: "Config") -> "ReconciliationView":
         async with open_nodes(settings) as nodes:
             report = await books.reconcile(db, settings, nodes)
         await db.write(lambda tx: audit(tx, authority, "books.reconcile", "books", verdict=report.verdict))
@@ -66,12 +67,12 @@ def reconcile(*, config: ConfigPath = DEFAULT_CONFIG, json: bool = False, reason
     return 0 if report["verdict"] == "agree" else 1
 
 
-def _as_lines(report: dict[str, Any]) -> str:
+def _as_lines(report: "ReconciliationView") -> str:
     holding = "{account} {asset} at block {blockNumber}: chain {chain}, books {books}"
     lines = [holding.format_map(each) for each in report["holdings"]]
     lines += ["DIFFERENCE {check}: {message}".format_map(each) for each in report["differences"]]
     lines += [f"UNKNOWN wallet {name}: {why!r}" for name, why in report["unknown"].items()]
-    return "\n".join([*lines, _VERDICTS[report["verdict"]]])
+    return "\n".join([*lines, _CONCLUSIONS[report["verdict"]]])
 
 
 def correct(
@@ -101,10 +102,9 @@ def correct(
     fields = {"id": correction_id, "from": debit, "to": credit, "asset": asset, "amount": amount, "reason": reason}
     _, authority = _checked(CorrectionRequest, fields)
     correction = Correction(correction_id, debit, credit, asset, amount)
-    shown, created = with_database(
-        config, lambda db, settings: db.write(book_correction, settings, correction, authority)
-    )
-    print("Booked:" if created else "Already booked:", "{amount} {asset} from {from!r} to {to!r}".format_map(shown))
+    booked = with_database(config, lambda db, settings: db.write(book_correction, settings, correction, authority))
+    movement = "{amount} {asset} from {from!r} to {to!r}".format_map(booked.view)
+    print("Booked:" if booked.created else "Already booked:", movement)
 
 
 def reclassify(
@@ -137,7 +137,7 @@ def reclassify(
 
 
 def _checked(shape: type[B], fields: Mapping[str, str | None]) -> tuple[B, "Authority"]:
-    """Hold arguments to the rules of the admin call that does the same."""
+    """Validate arguments as the body of the matching admin call. Returns it, and the authority to audit under."""
     from pydantic import ValidationError
 
     from vettai.db.audit import Authority

@@ -36,7 +36,7 @@ def create(name: str, *, scope: Literal["read", "write", "admin"], config: Confi
 @keys.command(name="list")
 def show(*, config: ConfigPath = DEFAULT_CONFIG) -> None:
     """List the keys' names and scopes."""
-    from vettai.api.keys import list_keys
+    from vettai.db.api_keys import list_keys
 
     for key in with_database(config, lambda db, _: db.read(list_keys)):
         state = f"revoked {key.revoked_at:%Y-%m-%d}" if key.revoked_at else "in use"

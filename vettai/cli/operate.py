@@ -91,12 +91,12 @@ def cancel(payout_id: PayoutId, *, reason: Reason, wait_seconds: float = 1800) -
         with _client() as client:
             outcome = client.wait(payout_id, wait_seconds).status
     _show(_path("payouts", payout_id), lambda shown: views.payouts([shown]))
-    verdict, exit_status = {
+    message, exit_status = {
         "cancelled": ("Cancelled: nothing was paid.", 0),
         "failed": ("It failed first: nothing was paid.", 1),
         "paid": ("Too late: the payment won.", 1),
     }.get(outcome, ("It is not decided yet, and may still be paid.", 3))
-    say(verdict)
+    say(message)
     return exit_status
 
 
@@ -183,7 +183,7 @@ def rotate(name: WalletName, *, to: str, reason: Reason) -> None:
 @webhooks.command
 def secret() -> None:
     """Print a new signing secret, for the service and the endpoint to share."""
-    from vettai.webhooks.sender import new_secret
+    from vettai.webhooks.posting import new_secret
 
     print(new_secret())
 

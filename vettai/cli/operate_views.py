@@ -1,16 +1,24 @@
-"""The service's answers as tables."""
+"""The service's answers as tables. They come straight from JSON, so their times are ISO 8601 strings."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from vettai.cli.terminal import say, table
 
-Item = dict[str, Any]
+if TYPE_CHECKING:
+    from vettai.api.operations import HistoryView
+    from vettai.api.payouts import PageView
+    from vettai.api.status import StatusView, WalletView
+    from vettai.db.audit import AuditView
+    from vettai.payouts.model import PayoutView
+    from vettai.webhooks.endpoints import EndpointView
+
+_Item = Mapping[str, object]
 
 _TIMES = ("at", "since", "signedAt", "createdAt", "deliveredAt", "failingSince")
 
 
-def status(answer: Item) -> None:
+def status(answer: "StatusView") -> None:
     if answer["alerts"]:
         _listing(answer["alerts"], ALERT="kind", ABOUT="subject", SINCE="since", MESSAGE="message")
     else:
@@ -20,36 +28,36 @@ def status(answer: Item) -> None:
     say("Payouts: " + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
     print()
     wallets(answer["wallets"])
-    balances = [held | {"wallet": wallet["name"]} for wallet in answer["wallets"] for held in wallet["balances"]]
+    balances = [{**held, "wallet": wallet["name"]} for wallet in answer["wallets"] for held in wallet["balances"]]
     _section(balances, WALLET="wallet", ASSET="asset", BALANCE="amount", AT="address")
     _section(answer["actors"], ACTOR="name", STATE="state", RESTARTS="restarts", LAST_ERROR="lastError")
 
 
-def wallets(items: Sequence[Item]) -> None:
+def wallets(items: Sequence["WalletView"]) -> None:
     stated = [
-        wallet | {"state": "paused" if wallet["paused"] else "ready" if wallet["ready"] else "not ready"}
+        {**wallet, "state": "paused" if wallet["paused"] else "ready" if wallet["ready"] else "not ready"}
         for wallet in items
     ]
     _listing(stated, WALLET="name", NETWORK="network", STATE="state", REASON="reason")
 
 
-def payouts(items: Sequence[Item]) -> None:
-    flagged = [each | {"status": f"{each['status']}, under review"} if each["needsReview"] else each for each in items]
+def payouts(items: Sequence["PayoutView"]) -> None:
+    flagged = [{**each, "status": f"{each['status']}, under review"} if each["needsReview"] else each for each in items]
     _listing(flagged, ID="id", AMOUNT="amount", ASSET="asset", TO="to", STATUS="status", REASON="reason")
 
 
-def page(answer: Item) -> None:
+def page(answer: "PageView") -> None:
     payouts(answer["payouts"])
     if answer["nextCursor"]:
         say("There are more: raise --limit, or narrow by --status.")
 
 
-def history(answer: Item) -> None:
+def history(answer: "HistoryView") -> None:
     payout = answer["payout"]
     table((), ((name, _cell(payout, name)) for name, value in payout.items() if value is not None))
     events = [event["data"] | {"at": event["at"], "type": event["type"]} for event in answer["events"]]
     _section([{"reason": None} | event for event in events], TIME="at", EVENT="type", REASON="reason")
-    attempts = [each | {"does": "nothing" if each["noop"] else "pay"} for each in answer["attempts"]]
+    attempts = [{**each, "does": "nothing" if each["noop"] else "pay"} for each in answer["attempts"]]
     _section(attempts, SIGNED="signedAt", WALLET="wallet", SLOT="slot", DOES="does", STATE="state", HASH="txHash")
     _section(
         answer["entries"], BOOKED="at", KIND="kind", DEBIT="debit", CREDIT="credit", AMOUNT="amount", ASSET="asset"
@@ -57,15 +65,15 @@ def history(answer: Item) -> None:
     _section(answer["audit"], TIME="at", WHO="who", ACTION="action", WHY="why")
 
 
-def audit(records: Sequence[Item]) -> None:
+def audit(records: Sequence["AuditView"]) -> None:
     detailed = [
-        record | {"detail": " ".join(f"{name}={value}" for name, value in record["detail"].items() if value)}
+        {**record, "detail": " ".join(f"{name}={value}" for name, value in record["detail"].items() if value)}
         for record in records
     ]
     _listing(detailed, TIME="at", WHO="who", ACTION="action", SUBJECT="subject", DETAIL="detail", WHY="why")
 
 
-def webhooks(items: Sequence[Item]) -> None:
+def webhooks(items: Sequence["EndpointView"]) -> None:
     _listing(
         items,
         ENDPOINT="name",
@@ -79,13 +87,13 @@ def webhooks(items: Sequence[Item]) -> None:
     )
 
 
-def _section(items: Sequence[Item], **fields: str) -> None:
+def _section(items: Sequence[_Item], **fields: str) -> None:
     if items:
         print()
         _listing(items, **fields)
 
 
-def _listing(items: Sequence[Item], **fields: str) -> None:
+def _listing(items: Sequence[_Item], **fields: str) -> None:
     """`fields` gives, under each heading, the field to show."""
     if not items:
         return say("None.")
@@ -93,7 +101,7 @@ def _listing(items: Sequence[Item], **fields: str) -> None:
     return table(headings, ([_cell(item, field) for field in fields.values()] for item in items))
 
 
-def _cell(item: Item, field: str) -> object:
+def _cell(item: _Item, field: str) -> object:
     value = item[field]
     # The service's times are all UTC.
-    return f"{value[:19]}Z" if value and field in _TIMES else value
+    return f"{str(value)[:19]}Z" if value and field in _TIMES else value

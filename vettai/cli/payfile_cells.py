@@ -29,7 +29,7 @@ class Number(str):
 
 
 class Mangled(str):
-    """What a workbook has made of a cell that is no longer what was typed."""
+    """A description of a cell that the spreadsheet has converted, so that what was typed is lost."""
 
 
 class Grid(NamedTuple):

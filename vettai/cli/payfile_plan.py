@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vettai.cli.payfile import PayFile, read_payouts
 from vettai.cli.payfile_cells import read_grid
@@ -10,6 +10,9 @@ from vettai.cli.terminal import plain, say, table, warn
 from vettai.client import Asset, Client, PayoutRequest
 from vettai.errors import Refusal
 from vettai.money import format_amount, parse_amount
+
+if TYPE_CHECKING:
+    from vettai.api.status import StatusView
 
 _ROWS_SHOWN_MAX = 10
 
@@ -50,7 +53,10 @@ def show_plan(client: Client, plan: Plan) -> None:
     if not plan.new:
         return
     print()
-    table(("ID", "ASSET", "TO", "AMOUNT"), (request[:4] for request in plan.new[:_ROWS_SHOWN_MAX]))
+    table(
+        ("ID", "ASSET", "TO", "AMOUNT"),
+        ((each.id, each.asset, each.to, each.amount) for each in plan.new[:_ROWS_SHOWN_MAX]),
+    )
     if len(plan.new) > _ROWS_SHOWN_MAX:
         say(f"and {len(plan.new) - _ROWS_SHOWN_MAX:,} more")
     print()
@@ -62,9 +68,10 @@ def _totals(client: Client, plan: Plan) -> list[tuple[str, ...]]:
     amounts: defaultdict[str, list[int]] = defaultdict(list)
     for request in plan.new:
         amounts[request.asset].append(parse_amount(str(request.amount), plan.assets[request.asset].decimals))
-    funds = {
+    status: StatusView = client.get("/v1/status")
+    funds: dict[tuple[str | None, str], str] = {
         (wallet["name"], held["asset"]): held["amount"]
-        for wallet in client.get("/v1/status")["wallets"]
+        for wallet in status["wallets"]
         for held in wallet["balances"]
         if held["address"] == (wallet["account"] or wallet["address"])
     }

@@ -18,7 +18,7 @@ _QUIET_SECONDS = 3
 
 
 def submit(client: Client, plan: Plan) -> dict[str, Payout]:
-    """Rows that were submitted before go too: that is harmless, and the answer says where they stand."""
+    """Submit every row. Sending one again is harmless, and the answer gives its present status."""
     requests = list(plan.file.requests.values())
     payouts: dict[str, Payout] = {}
     try:
@@ -36,35 +36,35 @@ def submit(client: Client, plan: Plan) -> dict[str, Payout]:
 def follow(client: Client, payouts: dict[str, Payout], cursor: str) -> None:
     """Keep `payouts` current from the event feed, until each has ended or waits for a person."""
     say("Submitted. The service goes on paying if you stop this with Ctrl-C.")
-    moving = {payout.id for payout in payouts.values() if _moving(payout)}
-    remarks = _Remarks()
+    in_progress = {payout.id for payout in payouts.values() if _in_progress(payout)}
+    notices = _StallNotices()
     # The feed starts before the submission, so what it says is current only once it has been read to its end.
     caught_up = False
     with _progress_bar() as bar:
         task = bar.add_task("Paying", total=len(payouts))
-        while moving or not caught_up:
+        while in_progress or not caught_up:
             try:
                 if caught_up:
                     time.sleep(_POLL_SECONDS)
-                    remarks.explain_a_stall(client, moving)
+                    notices.explain_a_stall(client, in_progress)
                 events, cursor = client.events(cursor, _EVENTS_PER_PAGE)
             except (Unavailable, TooMany) as problem:
-                remarks.make(problem.detail)
+                notices.make(problem.detail)
                 time.sleep(1)
                 continue
             caught_up = len(events) < _EVENTS_PER_PAGE
             for event in events:
                 if event.type.startswith("payout.") and event.data.get("id") in payouts:
                     payout = payouts[event.data["id"]] = Payout.from_json(event.data)
-                    (moving.add if _moving(payout) else moving.discard)(payout.id)
-            bar.update(task, completed=len(payouts) - len(moving))
+                    (in_progress.add if _in_progress(payout) else in_progress.discard)(payout.id)
+            bar.update(task, completed=len(payouts) - len(in_progress))
 
 
 def report(payouts: Collection[Payout], *, waited: bool) -> int:
     """Print each payout that needs attention and the counts, and return the exit status."""
-    if unpaid := [payout for payout in payouts if payout.status != "paid" and not _moving(payout)]:
-        table(("ID", "STATUS", "REASON"), ((payout.id, _standing(payout), payout.reason) for payout in unpaid))
-    say(", ".join(f"{count:,} {standing}" for standing, count in Counter(map(_standing, payouts)).most_common()))
+    if unpaid := [payout for payout in payouts if payout.status != "paid" and not _in_progress(payout)]:
+        table(("ID", "STATUS", "REASON"), ((payout.id, _status_label(payout), payout.reason) for payout in unpaid))
+    say(", ".join(f"{count:,} {label}" for label, count in Counter(map(_status_label, payouts)).most_common()))
     if any(payout.ended for payout in unpaid):
         return 1
     if unpaid and waited:
@@ -73,11 +73,11 @@ def report(payouts: Collection[Payout], *, waited: bool) -> int:
     return 0
 
 
-def _moving(payout: Payout) -> bool:
+def _in_progress(payout: Payout) -> bool:
     return payout.status in ("queued", "sending") and not payout.needs_review
 
 
-def _standing(payout: Payout) -> str:
+def _status_label(payout: Payout) -> str:
     return "under review" if payout.needs_review and not payout.ended else payout.status
 
 
@@ -87,8 +87,8 @@ def _progress_bar() -> Progress:
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
-class _Remarks:
-    """Says why the bar stands still, once for each cause."""
+class _StallNotices:
+    """Prints why the progress bar has stopped, once for each cause."""
 
     def __init__(self) -> None:
         self._made: set[str] = set()
@@ -100,10 +100,10 @@ class _Remarks:
             self._made.add(cause)
             warn(f"Waiting: {cause}")
 
-    def explain_a_stall(self, client: Client, moving: Collection[str]) -> None:
-        if len(moving) == self._left:
+    def explain_a_stall(self, client: Client, in_progress: Collection[str]) -> None:
+        if len(in_progress) == self._left:
             if time.monotonic() - self._since < _QUIET_SECONDS:
                 return
-            if reason := client.payout(min(moving)).reason:
+            if reason := client.payout(min(in_progress)).reason:
                 self.make(reason)
-        self._left, self._since = len(moving), time.monotonic()
+        self._left, self._since = len(in_progress), time.monotonic()

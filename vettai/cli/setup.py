@@ -34,7 +34,7 @@ def init(
     Parameters
     ----------
     rails
-        The rails that get a wallet.
+        The chain families that get a wallet.
     evm_rpc
         The URL of an EVM node.
     chain_id
@@ -122,7 +122,7 @@ def new(
     name
         The wallet's name in the config.
     kind
-        The rail that the key is for.
+        The chain family that the key is for.
     network
         The network's name in the config. Left out, the kind.
     out

@@ -1,13 +1,14 @@
 """Conditions that need a person. Each is announced once, and stays listed until it ends."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+
+from typing_extensions import TypedDict
 
 from vettai.db.transaction import Tx
 
 
-class Alert(NamedTuple):
+class AlertView(TypedDict):
     kind: str
     subject: str
     message: str
@@ -40,6 +41,24 @@ async def replace_alerts(tx: Tx, kind: str, messages: Mapping[str, str]) -> None
             await set_alert(tx, kind, subject, messages.get(subject))
 
 
-async def open_alerts(tx: Tx) -> list[Alert]:
+async def clear_alerts(tx: Tx, kind: str, subjects: Sequence[str]) -> None:
+    """End whichever of these alerts are open."""
+    for row in await tx.fetch("SELECT subject FROM alerts WHERE kind = $1 AND subject = ANY($2)", kind, subjects):
+        await set_alert(tx, kind, row["subject"], None)
+
+
+async def lock_alert(tx: Tx, kind: str, subject: str) -> str | None:
+    """Lock an alert and return its message, or None if it is not open."""
+    query = "SELECT message FROM alerts WHERE kind = $1 AND subject = $2 FOR UPDATE"
+    message: str | None = await tx.fetchval(query, kind, subject)
+    return message
+
+
+async def open_alerts(tx: Tx) -> list[AlertView]:
     rows = await tx.fetch("SELECT kind, subject, message, since FROM alerts ORDER BY since LIMIT 1000")
-    return [Alert(*row) for row in rows]
+    return [{"kind": kind, "subject": subject, "message": text, "since": since} for kind, subject, text, since in rows]
+
+
+async def count_alerts(tx: Tx) -> dict[str, int]:
+    """Count the open alerts of each kind."""
+    return {row["kind"]: row["count"] for row in await tx.fetch("SELECT kind, count(*) FROM alerts GROUP BY kind")}

@@ -1,7 +1,9 @@
 """Who did what by hand, and why. A record commits with the act itself."""
 
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from typing_extensions import TypedDict
 
 from vettai.db.transaction import Tx
 
@@ -18,13 +20,35 @@ class AuditRecord(NamedTuple):
     why: str
     action: str
     subject: str
-    detail: dict[str, Any]
+    detail: dict[str, str | None]
+
+
+class AuditView(TypedDict):
+    id: str
+    at: datetime
+    who: str
+    why: str
+    action: str
+    subject: str
+    detail: dict[str, str | None]
+
+
+def audit_view(record: AuditRecord) -> AuditView:
+    return {
+        "id": str(record.id),
+        "at": record.at,
+        "who": record.who,
+        "why": record.why,
+        "action": record.action,
+        "subject": record.subject,
+        "detail": record.detail,
+    }
 
 
 async def audit(tx: Tx, authority: Authority, action: str, subject: str, **detail: str | None) -> int:
-    """Returns the record's id."""
+    """Record an act in the transaction that performs it, and return the record's id."""
     query = "INSERT INTO audit_log (who, why, action, subject, detail) VALUES ($1, $2, $3, $4, $5) RETURNING id"
-    record: int = await tx.fetchval(query, *authority, action, subject, detail)
+    record: int = await tx.fetchval(query, authority.who, authority.why, action, subject, detail)
     tx.log("info", "audit", who=authority.who, why=authority.why, action=action, subject=subject)
     return record
 

@@ -24,7 +24,7 @@ IDLE_SECONDS_MAX = 3
 TRANSACTION_SECONDS_MAX = 20
 _CONNECT_SECONDS_MAX = 5
 
-# Everything is local to the transaction, which is all that a transaction pooler preserves.
+# Each setting is LOCAL, because a transaction pooler keeps no setting from one transaction to the next.
 _SETTINGS = f"""
     SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS_MAX}s';
     SET LOCAL statement_timeout = '{{seconds}}s';
@@ -82,7 +82,14 @@ class DatabaseUnavailable(Unavailable):
 
 
 class Database:
-    def __init__(self, loop: Any, pool: Any, url: str, clock: Clock, hooks: Sequence[Hook]) -> None:
+    def __init__(
+        self,
+        loop: trio_asyncio.TrioEventLoop,
+        pool: "asyncpg.Pool[asyncpg.Record]",
+        url: str,
+        clock: Clock,
+        hooks: Sequence[Hook],
+    ) -> None:
         self.clock = clock
         self._hooks = hooks
         self.process_id = secrets.token_hex(8)
@@ -95,23 +102,23 @@ class Database:
         self, work: Callable[[Tx, *Args], Awaitable[T]], *args: *Args, seconds: int = TRANSACTION_SECONDS_MAX
     ) -> T:
         """Run `work(tx, *args)` on one snapshot."""
-        return await self._cross(False, lambda tx: work(tx, *args), seconds)
+        return await self._run_shielded(False, lambda tx: work(tx, *args), seconds)
 
     async def write(
         self, work: Callable[[Tx, *Args], Awaitable[T]], *args: *Args, seconds: int = TRANSACTION_SECONDS_MAX
     ) -> T:
         """Run `work(tx, *args)` and commit durably. Any error but `DatabaseUnavailable` saved nothing."""
-        return await self._cross(True, lambda tx: work(tx, *args), seconds)
+        return await self._run_shielded(True, lambda tx: work(tx, *args), seconds)
 
     def subscribe(self, topic: str, wake: Callable[[], None]) -> None:
         """Call `wake` after each commit that notifies `topic`. A notification can be lost, so subscribers also poll."""
         self._subscribers[topic].append(wake)
 
-    async def _cross(self, writes: bool, work: Callable[[Tx], Awaitable[T]], seconds: int) -> T:
+    async def _run_shielded(self, writes: bool, work: Callable[[Tx], Awaitable[T]], seconds: int) -> T:
         await trio.lowlevel.checkpoint_if_cancelled()
         with trio.CancelScope(shield=True):
-            crossed: tuple[Tx, T] = await self._loop.run_aio_coroutine(self._run(writes, work, seconds))
-        tx, result = crossed
+            finished: tuple[Tx, T] = await self._loop.run_aio_coroutine(self._run(writes, work, seconds))
+        tx, result = finished
         self.wake(*tx.topics)
         for level, event, fields in tx.logs:
             getattr(log, level)(event, **fields)
@@ -121,15 +128,15 @@ class Database:
         loop = asyncio.get_running_loop()
         try:
             connection = await self._pool.acquire(timeout=seconds)
-            # Cancelling a query waits for the server. Cutting the connection does not.
-            deadline = loop.call_later(seconds, _cut, connection)
+            # Cancelling a query would wait for the server, so the deadline closes the connection instead.
+            deadline = loop.call_later(seconds, _disconnect, connection)
             try:
                 while True:
                     with suppress(asyncpg.DeadlockDetectedError, asyncpg.LockNotAvailableError):
                         return await self._try_once(connection, writes, work, seconds)
                     await connection.execute(_END_FROZEN)
             except _OUTAGES:
-                _cut(connection)
+                _disconnect(connection)
                 if loop.time() >= deadline.when():
                     raise TimeoutError(f"no answer within {seconds} s") from None
                 raise
@@ -186,7 +193,7 @@ class Database:
                 connection.terminate()
 
 
-def _cut(connection: Any) -> None:
+def _disconnect(connection: Any) -> None:
     # The pool takes a connection back by itself when the server closes it.
     with suppress(asyncpg.InterfaceError):
         connection.terminate()

@@ -7,5 +7,5 @@ T = TypeVar("T")
 
 
 def next_cursor(found: Sequence[T], limit: int, key: Callable[[T], object]) -> str | None:
-    """Where the next page starts, given up to one more row than `limit`. None on the last page."""
+    """Return the cursor of the next page, or None on the last. Read `found` with a limit of `limit + 1`."""
     return str(key(found[limit - 1])) if len(found) > limit else None

@@ -15,17 +15,17 @@ _WAITING_MAX = 4096
 
 
 @dataclass
-class _Ticket(Generic[Q, A]):
+class _Waiter(Generic[Q, A]):
     request: Q
-    called: trio.Event = field(default_factory=trio.Event)
+    woken: trio.Event = field(default_factory=trio.Event)
     outcome: list[A | Exception] = field(default_factory=list)
 
 
 class SharedCommit(Generic[Q, A]):
-    """The first caller runs at once. Those who come meanwhile go together, in one run, after it.
+    """Runs the first request at once, and all that arrive meanwhile together in the next run.
 
-    `run` gives one answer or `Problem` for each request. If it raises anything but `Unavailable`, each
-    request is run again alone, so that a bad one fails no other. Once submitted, a request is not cancelled.
+    `run` gives one answer or `Problem` for each request. If it raises anything but `Unavailable`, each request is run
+    again alone, so that a bad one fails no other. Once submitted, a request is not cancelled.
     """
 
     def __init__(
@@ -38,49 +38,60 @@ class SharedCommit(Generic[Q, A]):
         self._run = run
         self._weigh = weigh
         self._weight_max = weight_max
-        self._line: list[_Ticket[Q, A]] = []
+        self._waiting: list[_Waiter[Q, A]] = []
 
     async def submit(self, request: Q) -> A:
-        if len(self._line) >= _WAITING_MAX:
+        if len(self._waiting) >= _WAITING_MAX:
             raise Unavailable("busy", "too many requests are waiting; send the same request again")
-        ticket = _Ticket[Q, A](request)
-        self._line.append(ticket)
+        waiter = _Waiter[Q, A](request)
+        self._waiting.append(waiter)
         with trio.CancelScope(shield=True):
-            if self._line[0] is not ticket:
-                await ticket.called.wait()
-            if not ticket.outcome:
-                await self._lead()
-        if isinstance(outcome := ticket.outcome[0], Exception):
+            if self._waiting[0] is not waiter:
+                await waiter.woken.wait()
+            if not waiter.outcome:
+                await self._run_next_group()
+        if isinstance(outcome := waiter.outcome[0], Exception):
             raise outcome
         return outcome
 
-    async def _lead(self) -> None:
+    async def _run_next_group(self) -> None:
         group = self._next_group()
         try:
             await self._answer(group)
         finally:
-            del self._line[: len(group)]
-            # The next in line has no outcome yet, and so takes the lead.
-            for ticket in group + self._line[:1]:
-                ticket.called.set()
+            del self._waiting[: len(group)]
+            # The next waiting caller is woken with no outcome, which tells it to run the next group.
+            for waiter in group + self._waiting[:1]:
+                waiter.woken.set()
 
-    def _next_group(self) -> list[_Ticket[Q, A]]:
+    def _next_group(self) -> list[_Waiter[Q, A]]:
         weight = 0
-        for index, ticket in enumerate(self._line):
-            weight += self._weigh(ticket.request)
+        for index, waiter in enumerate(self._waiting):
+            weight += self._weigh(waiter.request)
             if index and weight > self._weight_max:
-                return self._line[:index]
-        return self._line[:]
+                return self._waiting[:index]
+        return self._waiting[:]
 
-    async def _answer(self, group: list[_Ticket[Q, A]]) -> None:
+    async def _answer(self, group: list[_Waiter[Q, A]]) -> None:
         outcomes: Sequence[A | Exception]
         try:
-            outcomes = await self._run([ticket.request for ticket in group])
+            outcomes = await self._run([waiter.request for waiter in group])
         except Exception as error:
             if len(group) > 1 and not isinstance(error, Unavailable):
-                for ticket in group:
-                    await self._answer([ticket])
+                for waiter in group:
+                    await self._answer([waiter])
                 return
             outcomes = [error] * len(group)
-        for ticket, outcome in zip(group, outcomes, strict=True):
-            ticket.outcome.append(outcome)
+        for waiter, outcome in zip(group, outcomes, strict=True):
+            waiter.outcome.append(outcome)
+
+
+def answer_each(handle: Callable[[Q], A], requests: Sequence[Q]) -> list[A | Problem]:
+    """Handle each request, and return its answer or its `Problem`. `handle` must change nothing before it raises."""
+    outcomes: list[A | Problem] = []
+    for request in requests:
+        try:
+            outcomes.append(handle(request))
+        except Problem as refusal:
+            outcomes.append(refusal)
+    return outcomes

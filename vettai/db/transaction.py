@@ -8,15 +8,15 @@ from typing import Any
 import asyncpg
 import orjson
 
+from vettai.db.locks import EVENT_FEED_LOCK
+
 Row = asyncpg.Record
 Clock = Callable[[], datetime]
 Hook = Callable[["Tx", object], Awaitable[None]]
 """Lets a feature take part in a transaction of a package below it. It is given whatever that package reports."""
 
-# Held from the numbering of a transaction's events until its commit. So ids become visible in
-# order, and a reader's cursor can never pass one that commits late. It is the last lock taken.
-_APPEND_EVENTS = """
-    WITH turn AS (SELECT pg_advisory_xact_lock(8789, 2))
+_APPEND_EVENTS = f"""
+    WITH turn AS (SELECT {EVENT_FEED_LOCK})
     INSERT INTO events (type, subject, data)
     SELECT type, subject, data::json FROM turn, unnest($1::text[], $2::text[], $3::text[]) e(type, subject, data)
 """
@@ -27,9 +27,10 @@ def utc_now() -> datetime:
 
 
 class Tx:
-    """Storage functions take this first. They run on the asyncio side, so they await nothing but it.
+    """One open transaction, and the first parameter of every storage function.
 
-    A function is run again after a deadlock or a long wait for a lock: it must have no effect outside its transaction.
+    Such a function runs on the asyncio side, so it may await only this object. It is run again after a deadlock or a
+    long wait for a lock, so it must have no effect outside its transaction.
     """
 
     def __init__(self, connection: Any, clock: Clock, hooks: Sequence[Hook]) -> None:
@@ -38,7 +39,7 @@ class Tx:
         self._events: list[tuple[str, str, str]] = []
         self.now = clock
         self.topics: set[str] = set()
-        self.logs: list[tuple[str, str, dict[str, Any]]] = []
+        self.logs: list[tuple[str, str, dict[str, object]]] = []
 
     async def fetch(self, query: str, *args: object) -> list[Row]:
         rows: list[Row] = await self._connection.fetch(query, *args)
@@ -65,7 +66,7 @@ class Tx:
         """Wake the topic's subscribers, in every process, if this transaction commits."""
         self.topics.add(topic)
 
-    def log(self, level: str, event: str, **fields: Any) -> None:
+    def log(self, level: str, event: str, **fields: object) -> None:
         """Write a log line, if this transaction commits."""
         self.logs.append((level, event, fields))
 

@@ -1,4 +1,4 @@
-"""The close. One conditional update picks the winner among triggers, in the transaction that pays."""
+"""Closing games. One conditional update, in the transaction that pays, lets only one caller close each game."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -6,33 +6,22 @@ from itertools import accumulate, count, islice, repeat
 from typing import NamedTuple
 
 from vettai.db import Database, Tx, columns
-from vettai.db.alerts import set_alert
+from vettai.db.alerts import clear_alerts, set_alert
 from vettai.errors import Unavailable
 from vettai.games import rules, store
 from vettai.games.model import Board, Game, board_view, prizes_view
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.journal import Entry, post
-from vettai.ledger.users import lock_balances
+from vettai.ledger.users import BalanceKey, lock_balances
 from vettai.logs import log
 
 CLOSE_SECONDS_MAX = 50
 
-# Each keeps the event loop, and the balances that a close locks, free for others.
+# These bound how long a close holds the event loop, and the balances that it locks.
 _GAMES_PER_COMMIT = 250
 _MEMBERS_PER_COMMIT = 5000
 _ROWS_PER_STATEMENT = 5000
 
-_CLOSE = f"""
-    UPDATE games SET
-        status = CASE status WHEN 'gathering' THEN 'voided' ELSE 'settled' END, closed_at = $2, needs_review = false
-    FROM (
-        SELECT id AS won FROM games
-        WHERE id = ANY($1) AND closed_at IS NULL AND (ends_at <= $2 OR NOT $3)
-        ORDER BY id FOR NO KEY UPDATE
-    ) locked
-    WHERE id = won
-    RETURNING {store.COLUMNS}
-"""
 _ADD_WON = """
     INSERT INTO prize_totals SELECT * FROM unnest($1::text[], $2::numeric[])
     ON CONFLICT (asset) DO UPDATE SET total = prize_totals.total + excluded.total
@@ -40,14 +29,14 @@ _ADD_WON = """
 
 
 class Close(NamedTuple):
-    """What every trigger asks of the arbiter."""
+    """A request to the arbiter. With `only_due`, a game that has not reached its end stays in play."""
 
     games: Sequence[str]
     only_due: bool
 
 
 Arbiter = Callable[[Close], Awaitable[None]]
-"""Returns once the close was tried, or raises `Unavailable`."""
+"""Asks the arbiter to close games. Returns once it has tried, or raises `Unavailable`."""
 
 
 async def close_due_games(db: Database, arbiter: Arbiter) -> None:
@@ -56,7 +45,7 @@ async def close_due_games(db: Database, arbiter: Arbiter) -> None:
 
 
 async def _due_games(tx: Tx) -> list[str]:
-    """One commit's worth, oldest first. A very large game goes alone."""
+    """List as many due games as one commit may close, oldest first. A very large game is listed alone."""
     query = """
         SELECT id, members FROM games WHERE closed_at IS NULL AND ends_at <= $1 AND NOT needs_review
         ORDER BY ends_at LIMIT $2
@@ -67,7 +56,7 @@ async def _due_games(tx: Tx) -> list[str]:
 
 
 async def close_or_flag(db: Database, close: Close) -> None:
-    """A game that cannot be paid is flagged for a person, and keeps no other from closing."""
+    """Close games. One whose close fails is found by halving the list and flagged, and the others still close."""
     try:
         await db.write(close_games, close, seconds=CLOSE_SECONDS_MAX)
     except Unavailable:
@@ -89,8 +78,8 @@ async def _flag(tx: Tx, game_id: str, cause: str) -> None:
 
 
 async def close_games(tx: Tx, close: Close) -> None:
-    """Settle those that are open and void those that are gathering. Any other is left as it is."""
-    games = list(map(store.from_row, await tx.fetch(_CLOSE, close.games, tx.now(), close.only_due)))
+    """Pay out the open games and void the gathering ones. A game that has already closed is left as it is."""
+    games = await store.mark_closed(tx, close.games, close.only_due)
     if not games:
         return
     boards = await store.boards(tx, games)
@@ -105,10 +94,7 @@ async def close_games(tx: Tx, close: Close) -> None:
         won[game.terms.asset] += sum(board.prizes)
         _announce(tx, game, board)
     await tx.execute(_ADD_WON, *columns(sorted((+won).items()), 2))
-    for row in await tx.fetch(
-        "SELECT subject FROM alerts WHERE kind = 'game_stuck' AND subject = ANY($1)", list(boards)
-    ):
-        await set_alert(tx, "game_stuck", row["subject"], None)
+    await clear_alerts(tx, "game_stuck", list(boards))
 
 
 async def _store_prizes(tx: Tx, results: Sequence[tuple[Game, Board]]) -> None:
@@ -119,14 +105,14 @@ async def _store_prizes(tx: Tx, results: Sequence[tuple[Game, Board]]) -> None:
 
 
 async def _pay(tx: Tx, results: Sequence[tuple[Game, Board]]) -> None:
-    """The house and the pools first, then users in order: across its statements, the order of one posting."""
+    """Post prizes and reclaims. Lock the house, then pools, then users by id, as `post` does, to avoid deadlocks."""
     reclaims = [
         Entry("deposit_reclaim", game.id, game.account, HOUSE, game.terms.asset, game.pool)
         for game, board in results
         if not board.users
     ]
     consoled_in = {asset for game, _ in results if (asset := game.terms.consolation_asset)}
-    await lock_balances(tx, [(HOUSE, asset) for asset in consoled_in | {entry.asset for entry in reclaims}])
+    await lock_balances(tx, [BalanceKey(HOUSE, asset) for asset in consoled_in | {entry.asset for entry in reclaims}])
     await post(tx, reclaims)
     awards = _awards(results)
     while some := list(islice(awards, _ROWS_PER_STATEMENT)):

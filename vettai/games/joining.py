@@ -4,18 +4,19 @@ import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from vettai.config import Config
 from vettai.db import Row, Tx, columns
+from vettai.db.shared import answer_each
 from vettai.errors import Conflict, Invalid, Problem, Unavailable
 from vettai.games import rules, store
-from vettai.games.model import Game, view
+from vettai.games.model import Game, GameView, view
 from vettai.games.rooms import no_such_room
 from vettai.games.terms import Terms, checked_terms
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.journal import Entry, post
-from vettai.ledger.users import BalanceKey, LockedBalances, each_or_refusal
+from vettai.ledger.users import BalanceKey, LockedBalances
 from vettai.money import UNITS_MAX, parse_amount
 
 _RANKS_SHOWN = 100
@@ -49,21 +50,26 @@ class Overdue(Unavailable):
         self.game = game
 
 
-async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[dict[str, Any] | Problem]:
-    """Admit users in order, and give each the game that they are in. A refused join starts nothing."""
+async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[GameView | Problem]:
+    """Admit users in order, and return the game that each is in. A refused join starts no game."""
     names = list({join.room for join in joins})
     query = "SELECT id, terms, games FROM rooms WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"
     rooms = {row["id"]: row for row in await tx.fetch(query, names)}
     clause = "WHERE room = ANY($1) AND closed_at IS NULL ORDER BY id FOR NO KEY UPDATE"
     games = {game.room: game for game in await store.select(tx, clause, names)}
-    members = await store.bests(tx, [(games[room].id, user) for room, user, _ in joins if room in games])
-    purses = {each for room, user, _ in joins if room in rooms for each in _purses(rooms[room], games.get(room), user)}
-    known = await _known(tx, [join.id for join in joins if join.id])
-    door = _JoinBatch(
-        tx, config, await LockedBalances.lock(tx, config, purses), tx.now(), rooms, games, set(members), known
+    members = await store.best_scores(tx, [(games[room].id, user) for room, user, _ in joins if room in games])
+    keys = {
+        each
+        for room, user, _ in joins
+        if room in rooms
+        for each in _balances_debited(rooms[room], games.get(room), user)
+    }
+    earlier_joins = await _earlier_joins(tx, [join.id for join in joins if join.id])
+    batch = _JoinBatch(
+        tx, config, await LockedBalances.lock(tx, config, keys), tx.now(), rooms, games, set(members), earlier_joins
     )
-    outcomes = each_or_refusal(door.admit, joins)
-    await door.save()
+    outcomes = answer_each(batch.admit, joins)
+    await batch.save()
     shown = list(games.values())
     if closed := {each for each in outcomes if isinstance(each, str)} - {game.id for game in shown}:
         shown += await store.select(tx, "WHERE id = ANY($1)", list(closed))
@@ -72,49 +78,49 @@ async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[dict
     return [views[each] if isinstance(each, str) else each for each in outcomes]
 
 
-async def _known(tx: Tx, ids: list[str]) -> dict[str | None, tuple[Join, str]]:
+async def _earlier_joins(tx: Tx, ids: list[str]) -> dict[str | None, tuple[Join, str]]:
     rows = await tx.fetch("SELECT room, user_id, id, game FROM game_joins WHERE id = ANY($1)", ids) if ids else []
     return {join_id: (Join(room, user, join_id), game) for room, user, join_id, game in rows}
 
 
-def _purses(room: Row, game: Game | None, user: str) -> Iterator[BalanceKey]:
+def _balances_debited(room: Row, game: Game | None, user: str) -> Iterator[BalanceKey]:
     terms = game.terms if game else Terms(**room["terms"])
     if terms.entry_fee != "0":
-        yield user_account(user), terms.asset
+        yield BalanceKey(user_account(user), terms.asset)
     if terms.entry_fee != "0" or game is None:
-        yield HOUSE, terms.asset
+        yield BalanceKey(HOUSE, terms.asset)
 
 
 @dataclass
 class _JoinBatch:
-    """Locked rooms and their games, as one join after another leaves them."""
+    """The joins of one commit: applied one by one to locked rooms and games, and then saved together."""
 
     tx: Tx
     config: Config
-    funds: LockedBalances
+    balances: LockedBalances
     now: datetime
     rooms: dict[str, Row]
     games: dict[str, Game]
-    """In play, by room."""
+    """The games in play, by room."""
     members: set[tuple[str, str]]
-    known: dict[str | None, tuple[Join, str]]
+    earlier_joins: dict[str | None, tuple[Join, str]]
     """By id, each earlier join and the game that it entered."""
-    named: list[tuple[str | None, ...]] = field(default_factory=list)
+    new_joins: list[tuple[str | None, ...]] = field(default_factory=list)
     started: list[Game] = field(default_factory=list)
     admitted: list[tuple[str, str]] = field(default_factory=list)
 
     def admit(self, join: Join) -> str:
-        """The id of the game that the user is in. A repeat gets the same one, though it may have closed."""
-        if join.id in self.known:
-            earlier, game_id = self.known[join.id]
+        """Apply a join, and return the id of its game. A repeat gets the same game, even if that has closed."""
+        if join.id in self.earlier_joins:
+            earlier, game_id = self.earlier_joins[join.id]
             if earlier != join:
                 raise Conflict("id_conflict", f"the id {join.id} already names a join with other content")
             return game_id
         self._enter(join)
         game_id = self.games[join.room].id
         if join.id:
-            self.known[join.id] = join, game_id
-            self.named.append((*join, game_id))
+            self.earlier_joins[join.id] = join, game_id
+            self.new_joins.append((join.room, join.user, join.id, game_id))
         return game_id
 
     def _enter(self, join: Join) -> None:
@@ -127,10 +133,10 @@ class _JoinBatch:
         if (game.id, join.user) in self.members:
             return
         seed = [] if before else [Entry("deposit_seed", game.id, HOUSE, game.account, game.terms.asset, game.pool)]
-        game, fees = _entered(game, join.user, self.now)
+        game, fees = _add_member(game, join.user, self.now)
         if game.members > self.config.games.members_max or game.pool > UNITS_MAX:
             raise Conflict("game_full", "the game can take no more members")
-        self.funds.spend(*seed, *fees)
+        self.balances.spend(*seed, *fees)
         self.games[join.room] = game
         self.members.add((game.id, join.user))
         self.admitted.append((game.id, join.user))
@@ -140,7 +146,7 @@ class _JoinBatch:
             store.announce(self.tx, game, game.status)
 
     async def save(self) -> None:
-        if self.named and await self.tx.execute(_REMEMBER, *columns(self.named, 4)) != len(self.named):
+        if self.new_joins and await self.tx.execute(_REMEMBER, *columns(self.new_joins, 4)) != len(self.new_joins):
             raise Conflict("id_conflict", "the id was used for another room just now")
         if self.started:
             rows = [
@@ -152,7 +158,7 @@ class _JoinBatch:
             await store.save(self.tx, self.games.values())
             query = "INSERT INTO game_members (game, user_id) SELECT * FROM unnest($1::text[], $2::text[])"
             await self.tx.execute(query, *columns(self.admitted, 2))
-            await post(self.tx, self.funds.entries)
+            await post(self.tx, self.balances.entries)
 
 
 def _new_game(config: Config, room: Row, now: datetime) -> Game:
@@ -177,8 +183,8 @@ def _new_game(config: Config, room: Row, now: datetime) -> Game:
     )
 
 
-def _entered(game: Game, user: str, now: datetime) -> tuple[Game, list[Entry]]:
-    """The game with one more member, and what they pay."""
+def _add_member(game: Game, user: str, now: datetime) -> tuple[Game, list[Entry]]:
+    """Return the game with one more member, and the entries that charge their fee."""
     terms, ref, payer = game.terms, f"{game.id}/{user}", user_account(user)
     fee = parse_amount(terms.entry_fee, game.decimals, allow_zero=True)
     share = 0 if game.status == "gathering" else fee * terms.pool_share_percent // 100

@@ -1,12 +1,16 @@
-"""A game, and how callers see it. Only this module decides what a sealed game gives away."""
+"""A game, and how callers see it. Only this module decides what a sealed game reveals."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.games import rules
-from vettai.games.terms import Terms, terms_view
+from vettai.games.terms import Terms, TermsView, terms_view
 from vettai.money import format_amount
+from vettai.views import Amount
 
 Status = Literal["gathering", "open", "settled", "voided"]
 
@@ -32,7 +36,7 @@ class Game(NamedTuple):
 
     @property
     def account(self) -> str:
-        """Holds the pool while the game is in play, and nothing afterwards."""
+        """The ledger account that holds the pool. It is empty once the game has closed."""
         return f"pool:{self.id}"
 
     @property
@@ -45,7 +49,7 @@ class Game(NamedTuple):
 
 
 class Board(NamedTuple):
-    """Members who have scored, by rank. Columns, because a board can be very long."""
+    """The members who have scored, by rank. It is a list for each field, because a board can be very long."""
 
     users: Sequence[str] = ()
     scores: Sequence[int] = ()
@@ -54,8 +58,54 @@ class Board(NamedTuple):
     first_rank: int = 1
 
 
-def summary(game: Game) -> dict[str, Any]:
-    shown = {
+class StandingView(TypedDict):
+    rank: int
+    user: str
+    score: int
+
+
+class AwardView(TypedDict):
+    user: str
+    amount: Amount
+
+
+class ResultsView(TypedDict):
+    board: list[StandingView]
+    prizes: list[AwardView]
+    consolations: list[AwardView]
+
+
+class BoardView(ResultsView):
+    nextCursor: str | None
+
+
+class GameSummaryView(TypedDict):
+    id: str
+    room: str
+    status: Status
+    asset: str
+    pool: Amount
+    members: int
+    startedAt: datetime
+    endsAt: Annotated[datetime, Field(description="While it is gathering, the deadline for filling up")]
+    closedAt: datetime | None
+    needsReview: bool
+    commitment: str | None
+    secret: NotRequired[Annotated[list[str] | None, Field(description="Only of a sealed game that has closed")]]
+    nonce: NotRequired[str | None]
+
+
+class GameView(GameSummaryView, ResultsView):
+    terms: TermsView
+
+
+class GamesView(TypedDict):
+    games: list[GameSummaryView]
+    nextCursor: str | None
+
+
+def summary(game: Game) -> GameSummaryView:
+    shown: GameSummaryView = {
         "id": game.id,
         "room": game.room,
         "status": game.status,
@@ -68,22 +118,24 @@ def summary(game: Game) -> dict[str, Any]:
         "needsReview": game.needs_review,
         "commitment": rules.commitment(game.secret, game.nonce) if game.secret and game.nonce else None,
     }
-    return shown | {"secret": game.secret, "nonce": game.nonce} if game.sealed and not game.hidden else shown
+    if game.sealed and not game.hidden:
+        shown["secret"], shown["nonce"] = game.secret, game.nonce
+    return shown
 
 
-def board_view(game: Game, board: Board) -> list[dict[str, Any]]:
+def board_view(game: Game, board: Board) -> list[StandingView]:
     if game.hidden:
         return []
     ranked = enumerate(zip(board.users[:RANKS_SHOWN_MAX], board.scores, strict=False), board.first_rank)
     return [{"rank": rank, "user": user, "score": score} for rank, (user, score) in ranked]
 
 
-def prizes_view(game: Game, board: Board) -> list[dict[str, str]]:
+def prizes_view(game: Game, board: Board) -> list[AwardView]:
     won = zip(board.users[:RANKS_SHOWN_MAX], board.prizes, strict=False)
     return [{"user": user, "amount": format_amount(amount, game.decimals)} for user, amount in won]
 
 
-def consolations_view(game: Game, board: Board) -> list[dict[str, str]]:
+def consolations_view(game: Game, board: Board) -> list[AwardView]:
     decimals, rest = game.consolation_decimals, slice(len(board.prizes), RANKS_SHOWN_MAX)
     if decimals is None or game.status != "settled":
         return []
@@ -93,7 +145,7 @@ def consolations_view(game: Game, board: Board) -> list[dict[str, str]]:
     ]
 
 
-def results_view(game: Game, board: Board) -> dict[str, Any]:
+def results_view(game: Game, board: Board) -> ResultsView:
     return {
         "board": board_view(game, board),
         "prizes": prizes_view(game, board),
@@ -101,5 +153,5 @@ def results_view(game: Game, board: Board) -> dict[str, Any]:
     }
 
 
-def view(game: Game, board: Board) -> dict[str, Any]:
-    return summary(game) | {"terms": terms_view(game.terms)} | results_view(game, board)
+def view(game: Game, board: Board) -> GameView:
+    return {**summary(game), "terms": terms_view(game.terms), **results_view(game, board)}

@@ -1,15 +1,18 @@
-"""Guesses and scores. They hold the game's row, as the close does, so each is either counted or refused."""
+"""Guesses and scores. A play locks its game's row, as a close does, so it is either counted or refused."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Annotated, Literal, NamedTuple, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.db import Tx, columns
+from vettai.db.shared import answer_each
 from vettai.errors import Conflict, Problem
 from vettai.games import rules, store
 from vettai.games.model import Game
-from vettai.ledger.users import each_or_refusal
 
 _EARLIER = """
     SELECT kind, id, game, user_id, codes, score FROM game_plays
@@ -30,16 +33,28 @@ _RAISE_BESTS = """
 class Play(NamedTuple):
     """A `guess` comes with codes and is scored here. A `score` comes with its score."""
 
-    kind: str
+    kind: Literal["guess", "score"]
     id: str
     game: str
     user: str
     codes: list[str] | None = None
     score: int = 0
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """Guesses and scores have separate ids."""
+        return self.kind, self.id
+
+
+class PlayView(TypedDict):
+    id: str
+    game: str
+    user: str
+    score: NotRequired[Annotated[int | None, Field(description="Left out until a sealed game has closed")]]
+
 
 class Played(NamedTuple):
-    view: dict[str, Any]
+    view: PlayView
     created: bool
     ends_game: bool
 
@@ -47,11 +62,13 @@ class Played(NamedTuple):
 async def record_plays(tx: Tx, plays: Sequence[Play]) -> list[Played | Problem]:
     clause = "WHERE id = ANY($1) ORDER BY id FOR NO KEY UPDATE"
     games = {game.id: game for game in await store.select(tx, clause, list({play.game for play in plays}))}
-    rows = await tx.fetch(_EARLIER, *columns([play[:2] for play in plays], 2))
+    rows = await tx.fetch(_EARLIER, *columns([play.key for play in plays], 2))
     earlier = {(row["kind"], row["id"]): Play._make(row) for row in rows}
-    table = _PlayBatch(tx, tx.now(), games, earlier, await store.bests(tx, {(play.game, play.user) for play in plays}))
-    outcomes = each_or_refusal(table.take, plays)
-    await table.save()
+    batch = _PlayBatch(
+        tx, tx.now(), games, earlier, await store.best_scores(tx, {(play.game, play.user) for play in plays})
+    )
+    outcomes = answer_each(batch.take, plays)
+    await batch.save()
     return outcomes
 
 
@@ -61,32 +78,32 @@ def _id_conflict(play: Play) -> Conflict:
 
 @dataclass
 class _PlayBatch:
-    """Locked games, as one play after another leaves them."""
+    """The plays of one commit: applied one by one to locked games, and then saved together."""
 
     tx: Tx
     now: datetime
     games: dict[str, Game]
     earlier: dict[tuple[str, str], Play]
-    bests: dict[tuple[str, str], int | None]
+    best_scores: dict[tuple[str, str], int | None]
     new: list[Play] = field(default_factory=list)
     raised: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
 
     def take(self, play: Play) -> Played:
         if (game := self.games.get(play.game)) is None:
             raise store.no_such_game()
-        if earlier := self.earlier.get(play[:2]):
+        if earlier := self.earlier.get(play.key):
             if play != (earlier._replace(score=0) if earlier.kind == "guess" else earlier):
                 raise _id_conflict(play)
             return _played(game, earlier, created=False)
-        play = self.earlier[play[:2]] = self._scored(game, play)
+        play = self.earlier[play.key] = self._scored(game, play)
         self.new.append(play)
         played = _played(game, play, created=True)
-        # Ending the game here leaves it due, so the sweep closes it if the arbiter is never told.
+        # A winning guess makes the game due, so that the timed job closes it even if the arbiter is never asked.
         self.games[game.id] = game._replace(
             plays=game.plays + 1, ends_at=self.now if played.ends_game else game.ends_at
         )
-        if (best := self.bests[game.id, play.user]) is None or play.score > best:
-            self.bests[game.id, play.user] = play.score
+        if (best := self.best_scores[game.id, play.user]) is None or play.score > best:
+            self.best_scores[game.id, play.user] = play.score
             self.raised[game.id, play.user] = (play.score, game.plays)
         if not game.sealed:
             self.tx.emit("game.scored", f"game:{game.id}", played.view)
@@ -100,7 +117,7 @@ class _PlayBatch:
             raise Conflict("game_not_open", "the tournament is still gathering")
         if game.status != "open" or game.ends_at <= self.now:
             raise Conflict("game_over", "the game has ended")
-        if (game.id, play.user) not in self.bests:
+        if (game.id, play.user) not in self.best_scores:
             raise Conflict("not_a_member", "the user has not joined this game")
         if play.codes is None:
             return play
@@ -118,6 +135,8 @@ class _PlayBatch:
 
 
 def _played(game: Game, play: Play, *, created: bool) -> Played:
-    """The codes are left out, since with their score they would tell the event feed's readers the secret."""
-    shown = {"id": play.id, "game": game.id, "user": play.user} | ({} if game.hidden else {"score": play.score})
+    """Build the answer. It leaves out the codes, which with their score would reveal the secret in the event feed."""
+    shown: PlayView = {"id": play.id, "game": game.id, "user": play.user}
+    if not game.hidden:
+        shown["score"] = play.score
     return Played(shown, created, play.kind == "guess" and play.score == rules.PERFECT and not game.sealed)

@@ -1,13 +1,14 @@
 """Creating, editing and reading rooms."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from vettai.config import Config
 from vettai.db import Row, Tx
 from vettai.db.pages import next_cursor
 from vettai.errors import Conflict, NotFound
-from vettai.games.terms import Terms, checked_terms, terms_view
+from vettai.games.terms import TermChanges, Terms, TermsView, checked_terms, terms_view
 
 _SELECT = """
     SELECT seq, id, first_terms, terms, (SELECT id FROM games WHERE room = rooms.id AND closed_at IS NULL) AS game
@@ -15,25 +16,41 @@ _SELECT = """
 """
 
 
+class RoomView(TermsView):
+    id: str
+    status: Literal["waiting", "active"]
+    game: str | None
+
+
+class RoomsView(TypedDict):
+    rooms: list[RoomView]
+    nextCursor: str | None
+
+
+class CreatedRoom(NamedTuple):
+    view: RoomView
+    created: bool
+
+
 def no_such_room() -> NotFound:
     return NotFound("not_found", "no room has this id")
 
 
-async def create_room(tx: Tx, room_id: str, terms: Terms) -> tuple[dict[str, Any], bool]:
-    """The room, and whether it is new."""
+async def create_room(tx: Tx, room_id: str, terms: Terms) -> CreatedRoom:
+    """Create a room, or find it if this is a repeat. Raises `Conflict` if the id has other content."""
     query = "INSERT INTO rooms (id, first_terms, terms) VALUES ($1, $2, $2) ON CONFLICT (id) DO NOTHING"
     created = await tx.execute(query, room_id, terms._asdict())
     room = await _row(tx, room_id)
     if Terms(**room["first_terms"]) != terms:
         raise Conflict("id_conflict", f"the id {room_id} already names a room with other content")
-    return _view(room), bool(created)
+    return CreatedRoom(_view(room), bool(created))
 
 
-async def edit_room(tx: Tx, config: Config, room_id: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+async def edit_room(tx: Tx, config: Config, room_id: str, changes: TermChanges) -> RoomView:
     """Change the terms of the games to come. Old terms that the new kind of game has no use for are dropped."""
     old = Terms(**(await _row(tx, room_id, "FOR NO KEY UPDATE"))["terms"])
     dropped = old._replace(**changes).unused_defaults
-    terms = checked_terms(config, old._replace(**{**dropped, **changes}))
+    terms = checked_terms(config, old._replace(**dropped)._replace(**changes))
     await tx.execute("UPDATE rooms SET terms = $2 WHERE id = $1", room_id, terms._asdict())
     room = await read_room(tx, room_id)
     if terms != old:
@@ -41,11 +58,11 @@ async def edit_room(tx: Tx, config: Config, room_id: str, changes: Mapping[str, 
     return room
 
 
-async def read_room(tx: Tx, room_id: str) -> dict[str, Any]:
+async def read_room(tx: Tx, room_id: str) -> RoomView:
     return _view(await _row(tx, room_id))
 
 
-async def page(tx: Tx, after_seq: int, limit: int) -> dict[str, Any]:
+async def page(tx: Tx, after_seq: int, limit: int) -> RoomsView:
     rows = await tx.fetch(f"{_SELECT} WHERE seq > $1 ORDER BY seq LIMIT $2", after_seq, limit + 1)
     after = next_cursor(rows, limit, lambda each: each["seq"])
     return {"rooms": list(map(_view, rows[:limit])), "nextCursor": after}
@@ -57,6 +74,10 @@ async def _row(tx: Tx, room_id: str, lock: str = "") -> Row:
     return row
 
 
-def _view(room: Row) -> dict[str, Any]:
-    state = {"id": room["id"], "status": "active" if room["game"] else "waiting", "game": room["game"]}
-    return state | terms_view(Terms(**room["terms"]))
+def _view(room: Row) -> RoomView:
+    return {
+        "id": room["id"],
+        "status": "active" if room["game"] else "waiting",
+        "game": room["game"],
+        **terms_view(Terms(**room["terms"])),
+    }

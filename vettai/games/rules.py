@@ -31,7 +31,7 @@ def linear_score(secret: Sequence[str], guess: Sequence[str]) -> int:
 
 
 def prizes(terms: Terms, pool: int, scores: Sequence[int]) -> list[int]:
-    """What each of the first ranks wins, given the board's scores from the top. Rank 1 takes the dust."""
+    """Split a pool among the first ranks, given the board's scores from the top. Rank 1 gets the remainder."""
     if not scores:
         return []
     if terms.settlement == "live":

@@ -1,22 +1,21 @@
 """Reading and saving games and their boards.
 
-Every writer locks rooms, then games, then balances, each in order of id, so that none waits in a circle.
+Every writer locks rooms, then games, then balances, each in order of id, to avoid deadlocks.
 """
 
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
 
 from vettai.db import Row, Tx, columns
 from vettai.db.pages import next_cursor
 from vettai.errors import NotFound
-from vettai.games.model import Board, Game, results_view, summary, view
+from vettai.games.model import Board, BoardView, Game, GamesView, GameView, results_view, summary, view
 from vettai.games.terms import Terms
 from vettai.ledger.accounts import user_account
 from vettai.money import format_amount
 
-COLUMNS = """
-    id, room, terms, (SELECT decimals FROM assets WHERE symbol = terms ->> 'asset'),
-    (SELECT decimals FROM assets WHERE symbol = terms ->> 'consolation_asset'),
+_COLUMNS = """
+    id, room, terms, (SELECT decimals FROM asset_details WHERE symbol = terms ->> 'asset'),
+    (SELECT decimals FROM asset_details WHERE symbol = terms ->> 'consolation_asset'),
     secret, nonce, started_at, status, ends_at, pool, members, plays, closed_at, needs_review
 """
 _SAVE = """
@@ -24,6 +23,17 @@ _SAVE = """
     FROM unnest($1::text[], $2::text[], $3::timestamptz[], $4::numeric[], $5::int[], $6::bigint[])
         c (id, status, ends_at, pool, members, plays)
     WHERE g.id = c.id
+"""
+_CLOSE = f"""
+    UPDATE games SET
+        status = CASE status WHEN 'gathering' THEN 'voided' ELSE 'settled' END, closed_at = $2, needs_review = false
+    FROM (
+        SELECT id AS chosen FROM games
+        WHERE id = ANY($1) AND closed_at IS NULL AND (ends_at <= $2 OR NOT $3)
+        ORDER BY id FOR NO KEY UPDATE
+    ) locked
+    WHERE id = chosen
+    RETURNING {_COLUMNS}
 """
 _BOARDS = """
     SELECT g.id, ranked.*, ARRAY(
@@ -47,34 +57,39 @@ def no_such_game() -> NotFound:
     return NotFound("not_found", "no game has this id")
 
 
-def from_row(row: Row) -> Game:
+def _from_row(row: Row) -> Game:
     game = Game._make(row)
     return game._replace(terms=Terms(**row["terms"]))
 
 
 async def select(tx: Tx, clause: str, *args: object) -> list[Game]:
-    """Games by a clause of our own SQL. Values always go in `args`."""
-    return list(map(from_row, await tx.fetch(f"SELECT {COLUMNS} FROM games {clause}", *args)))
+    """Read games by a clause of our own SQL. Values always go in `args`."""
+    return list(map(_from_row, await tx.fetch(f"SELECT {_COLUMNS} FROM games {clause}", *args)))
 
 
 async def save(tx: Tx, games: Iterable[Game]) -> None:
-    """Store how games in play have moved on. The caller holds their rows."""
+    """Save the status, deadline, pool and counts of games in play. The caller must hold their rows."""
     rows = [(game.id, game.status, game.ends_at, game.pool, game.members, game.plays) for game in games]
     await tx.execute(_SAVE, *columns(rows, 6))
 
 
+async def mark_closed(tx: Tx, ids: Sequence[str], only_due: bool) -> list[Game]:
+    """Settle the open games and void the gathering ones. Returns only those that this call closed."""
+    return list(map(_from_row, await tx.fetch(_CLOSE, ids, tx.now(), only_due)))
+
+
 def announce(tx: Tx, game: Game, what: str, **more: object) -> None:
-    tx.emit(f"game.{what}", f"game:{game.id}", summary(game) | more)
+    tx.emit(f"game.{what}", f"game:{game.id}", {**summary(game), **more})
 
 
 async def boards(tx: Tx, games: Iterable[Game], skip: int = 0, limit: int | None = None) -> dict[str, Board]:
-    """By game. Equal scores rank by who got there first."""
+    """Read each game's board, by game id. Of equal scores, the earlier ranks higher."""
     rows = await tx.fetch(_BOARDS, list({game.id for game in games}), skip, limit)
     return {game: Board(users or (), scores or (), prizes, skip + 1) for game, users, scores, prizes in rows}
 
 
-async def bests(tx: Tx, pairs: Collection[tuple[str, str]]) -> dict[tuple[str, str], int | None]:
-    """By game and user, the best score so far of those who are members."""
+async def best_scores(tx: Tx, pairs: Collection[tuple[str, str]]) -> dict[tuple[str, str], int | None]:
+    """Read the best score of each (game, user) pair that is a member. It is None before the first play."""
     return {(game, user): best for game, user, best in await tx.fetch(_BESTS, *columns(pairs, 2))}
 
 
@@ -84,18 +99,18 @@ async def _with_board(tx: Tx, game_id: str, skip: int, limit: int) -> tuple[Game
     return games[0], (await boards(tx, games, skip, limit))[game_id]
 
 
-async def read_game(tx: Tx, game_id: str, limit: int) -> dict[str, Any]:
+async def read_game(tx: Tx, game_id: str, limit: int) -> GameView:
     return view(*await _with_board(tx, game_id, 0, limit))
 
 
-async def read_board(tx: Tx, game_id: str, skip: int, limit: int) -> dict[str, Any]:
+async def read_board(tx: Tx, game_id: str, skip: int, limit: int) -> BoardView:
     game, board = await _with_board(tx, game_id, skip, limit + 1)
     more = len(board.users) > limit and not game.hidden
     page = board._replace(users=board.users[:limit], scores=board.scores[:limit])
-    return results_view(game, page) | {"nextCursor": str(skip + limit) if more else None}
+    return {**results_view(game, page), "nextCursor": str(skip + limit) if more else None}
 
 
-async def page(tx: Tx, room: str | None, status: str | None, after_seq: int, limit: int) -> dict[str, Any]:
+async def page(tx: Tx, room: str | None, status: str | None, after_seq: int, limit: int) -> GamesView:
     query = """
         SELECT seq FROM games WHERE ($1::text IS NULL OR room = $1) AND ($2::text IS NULL OR status = $2)
             AND seq > $3 ORDER BY seq LIMIT $4
@@ -106,12 +121,12 @@ async def page(tx: Tx, room: str | None, status: str | None, after_seq: int, lim
 
 
 async def total_won(tx: Tx, user: str | None) -> dict[str, str]:
-    """By asset, the prizes of one user or of all."""
+    """Sum, by asset, the prizes of one user or of everyone."""
     if user is None:
-        rows = await tx.fetch("SELECT asset, total, decimals FROM prize_totals JOIN assets ON symbol = asset")
+        rows = await tx.fetch("SELECT asset, total, decimals FROM prize_totals JOIN asset_details ON symbol = asset")
     else:
         query = """
-            SELECT asset, sum(amount), decimals FROM user_postings JOIN assets ON symbol = asset
+            SELECT asset, sum(amount), decimals FROM user_postings JOIN asset_details ON symbol = asset
             WHERE account = $1 AND kind = 'prize' GROUP BY asset, decimals
         """
         rows = await tx.fetch(query, user_account(user))

@@ -1,12 +1,13 @@
-"""What a room offers. Each game takes a copy when it starts."""
+"""The terms of a room: how its games are scored and paid. Each game keeps a copy from when it started."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, NotRequired, cast
 
-from pydantic.alias_generators import to_camel
+from typing_extensions import TypedDict
 
 from vettai.config import Config
 from vettai.errors import Invalid
 from vettai.money import format_amount, parse_amount
+from vettai.views import Amount
 
 Settlement = Literal["live", "sealed", "live_split"]
 Scoring = Literal["external", "linear"]
@@ -17,7 +18,7 @@ _TOURNAMENT_TERMS = ("entry_fee", "pool_share_percent", "start_threshold", "gath
 
 
 class Terms(NamedTuple):
-    """Amounts stay in whole units here, since an asset's decimals are not fixed until it is first booked."""
+    """Amounts are decimals in whole units, because an asset's decimals can change until it is first booked."""
 
     settlement: Settlement
     scoring: Scoring
@@ -46,12 +47,46 @@ class Terms(NamedTuple):
         ]
 
     @property
-    def unused_defaults(self) -> dict[str, Any]:
-        return {name: self._field_defaults[name] for name in self.unused}
+    def unused_defaults(self) -> "TermChanges":
+        return cast(TermChanges, {name: self._field_defaults[name] for name in self.unused})
+
+
+class TermChanges(TypedDict, total=False):
+    """New values for some of the fields of `Terms`."""
+
+    settlement: Settlement
+    scoring: Scoring
+    asset: str
+    seed_pool: str
+    duration_seconds: float
+    weights: list[int]
+    codes: list[str] | None
+    entry_fee: str
+    pool_share_percent: int
+    start_threshold: int
+    gather_seconds: float
+    consolation_asset: str | None
+
+
+class TermsView(TypedDict):
+    """Terms that the kind of game has no use for are left out."""
+
+    settlement: Settlement
+    scoring: Scoring
+    asset: str
+    seedPool: Amount
+    durationSeconds: float
+    weights: NotRequired[list[int] | None]
+    codes: NotRequired[list[str] | None]
+    entryFee: NotRequired[Amount | None]
+    poolSharePercent: NotRequired[int | None]
+    startThreshold: NotRequired[int | None]
+    gatherSeconds: NotRequired[float | None]
+    consolationAsset: NotRequired[str | None]
 
 
 def checked_terms(config: Config, terms: Terms) -> Terms:
-    """The same terms with each amount spelt one way and the unused ones dropped, or `Invalid`."""
+    """Validate terms, normalize their amounts and reset the unused ones. Raises `Invalid`."""
     decimals = config.asset(terms.asset).decimals
     seed, fee = (parse_amount(text, decimals, allow_zero=True) for text in (terms.seed_pool, terms.entry_fee))
     if fee and "entry_fee" in terms.unused:
@@ -69,7 +104,23 @@ def checked_terms(config: Config, terms: Terms) -> Terms:
     return terms
 
 
-def terms_view(terms: Terms) -> dict[str, Any]:
+def terms_view(terms: Terms) -> TermsView:
     unused = terms.unused
-    shown = terms._replace(codes=terms.code_set)._asdict()
-    return {to_camel(name): value for name, value in shown.items() if name not in unused}
+    shown: TermsView = {
+        "settlement": terms.settlement,
+        "scoring": terms.scoring,
+        "asset": terms.asset,
+        "seedPool": terms.seed_pool,
+        "durationSeconds": terms.duration_seconds,
+    }
+    if "weights" not in unused:
+        shown["weights"] = terms.weights
+    if "codes" not in unused:
+        shown["codes"] = terms.code_set
+    if terms.settlement == "live_split":
+        shown["entryFee"] = terms.entry_fee
+        shown["poolSharePercent"] = terms.pool_share_percent
+        shown["startThreshold"] = terms.start_threshold
+        shown["gatherSeconds"] = terms.gather_seconds
+        shown["consolationAsset"] = terms.consolation_asset
+    return shown

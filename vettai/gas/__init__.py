@@ -1,1 +1,1 @@
-"""Keeps addresses in gas: which ones, when each is topped up, and by how much."""
+"""Gas top-ups: which addresses get them, when, and how much."""

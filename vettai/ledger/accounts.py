@@ -1,7 +1,7 @@
 """The names of ledger accounts.
 
-A balance is credits less debits. Accounts that say whose the money is are positive. `wallet:` accounts,
-which say where it is, are negative by what the chain holds. Together they sum to zero for each asset.
+A balance is credits less debits. An owner's account, such as `house` or `user:ID`, is positive by what the owner has. A
+`wallet:` account is negative by what the chain holds there. For each asset, all accounts sum to zero.
 """
 
 import re

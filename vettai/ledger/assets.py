@@ -39,7 +39,7 @@ def _changed(symbol: str, stored: tuple[object, ...], wanted: tuple[object, ...]
 
 
 async def _rename_coins(tx: Tx, config: Config) -> None:
-    """Once a network's coin is listed as an asset, carry over what was booked while it was not."""
+    """Move the balances of a coin that was booked with no symbol to the symbol that the config now gives it."""
     for wallet in config.wallets.values():
         old = unlisted_coin(wallet.settings.network)
         if wallet.coin == old:

@@ -26,6 +26,19 @@ class Entry(NamedTuple):
     user_id: str | None = None
     from_reserve: bool = False
 
+    @property
+    def key(self) -> "EntryKey":
+        return EntryKey(self.kind, self.ref)
+
+    def same_movement(self, other: "Entry") -> bool:
+        """Whether both move the same amount of the same asset between the same accounts."""
+        return (self.debit, self.credit, self.asset, self.amount) == (
+            other.debit,
+            other.credit,
+            other.asset,
+            other.amount,
+        )
+
 
 class EntryKey(NamedTuple):
     kind: str
@@ -77,7 +90,7 @@ async def take_reserve(tx: Tx, reserve: Reserve) -> bool:
         UPDATE balances SET reserved = reserved + $3
         WHERE account = $1 AND asset = $2 AND total - reserved >= $3
     """
-    return await tx.execute(query, *reserve) == 1
+    return await tx.execute(query, reserve.account, reserve.asset, reserve.amount) == 1
 
 
 async def free_reserves(tx: Tx, reserves: Iterable[Reserve]) -> None:
@@ -90,9 +103,9 @@ async def free_reserves(tx: Tx, reserves: Iterable[Reserve]) -> None:
 
 
 async def owed_to_others(tx: Tx) -> dict[str, int]:
-    """By asset, what is not the house's: users' balances, games' pools, and money that bought nothing.
+    """Sum, by asset, what is not the house's: users' balances, games' pools, and unclaimed money.
 
-    The books balance, so it is what a few accounts leave over, however many users there are.
+    All accounts sum to zero, so this is worked out from the few other accounts, however many users there are.
     """
     query = """
         SELECT asset, -sum(total) FROM balances WHERE account = ANY($1) OR account LIKE 'wallet:%' GROUP BY asset
@@ -101,7 +114,7 @@ async def owed_to_others(tx: Tx) -> dict[str, int]:
 
 
 async def booked_holdings(tx: Tx, holdings: Sequence[Holding]) -> dict[Holding, int]:
-    """What the books say that the chain holds."""
+    """Read the balance that the books expect each holding to have on its chain."""
     accounts = [holding.account for holding in holdings]
     rows = await tx.fetch("SELECT account, asset, total FROM balances WHERE account = ANY($1)", accounts)
     totals = {(row["account"], row["asset"]): row["total"] for row in rows}
@@ -127,3 +140,8 @@ async def find_entries(tx: Tx, keys: Sequence[EntryKey]) -> list[BookedEntry]:
         BookedEntry(Entry._make(row[name] for name in Entry._fields), row["at"], row["decimals"])
         for row in await tx.fetch(query, *columns(keys, 2))
     ]
+
+
+async def count_entries(tx: Tx, kind: str, ref_prefix: str) -> int:
+    query = "SELECT count(*) FROM journal WHERE kind = $1 AND starts_with(ref, $2)"
+    return int(await tx.fetchval(query, kind, ref_prefix))

@@ -3,16 +3,34 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
+from typing_extensions import TypedDict
+
 from vettai.chains.model import Incoming
 from vettai.chains.settings import Wallet
 from vettai.db import Tx, columns
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED
 from vettai.ledger.journal import Entry, post
 from vettai.money import format_amount
+from vettai.views import Amount
+
+_BookedView = TypedDict(
+    "_BookedView",
+    {
+        "id": str,
+        "asset": str,
+        "amount": Amount,
+        "from": str | None,
+        "txHash": str | None,
+        "blockNumber": int,
+        "outcome": str,
+        "user": str | None,
+    },
+)
+"""The data of a `receipt.booked` event."""
 
 
 class Purpose(NamedTuple):
-    """What a payment turned out to be, and whose the money is."""
+    """What an incoming payment is for, and the account that it credits."""
 
     outcome: str
     credit: str
@@ -41,13 +59,13 @@ async def _classify(
 async def book_receipts(
     tx: Tx, wallet: Wallet, payments: Sequence[Incoming], classifiers: Sequence[Classifier]
 ) -> None:
-    """Book those not booked yet. The caller holds the wallet's cursor row."""
+    """Book the payments that are not booked yet. The caller must hold the wallet's cursor row."""
     if not payments:
         return
     by_ref = {f"{wallet.name}:{payment.ref}": payment for payment in payments}
     for row in await tx.fetch("SELECT ref FROM receipts WHERE ref = ANY($1)", list(by_ref)):
         del by_ref[row["ref"]]
-    # Tokens that came with no log may be anybody's deposit, so they are nobody's until a person says.
+    # Tokens that arrived with no log have no known sender, so they stay unexplained until a person reclassifies them.
     logged = {ref: payment for ref, payment in by_ref.items() if payment.tx_hash or not payment.holding.token}
     purposes = await _classify(tx, wallet, logged, classifiers)
     rows, entries = [], []
@@ -57,9 +75,17 @@ async def book_receipts(
         source = (payment.sender, payment.memo, payment.tx_hash, block, payment.mined_at)
         rows.append((ref, holding.asset, amount, *source, outcome, credit))
         entries.append(Entry("receipt", ref, holding.account, credit, holding.asset, amount, block, user))
-        data = {"id": ref, "asset": holding.asset, "amount": format_amount(amount, holding.decimals)}
-        origin = {"from": payment.sender, "txHash": payment.tx_hash, "blockNumber": block}
-        tx.emit("receipt.booked", f"receipt:{ref}", data | origin | {"outcome": outcome, "user": user})
+        booked: _BookedView = {
+            "id": ref,
+            "asset": holding.asset,
+            "amount": format_amount(amount, holding.decimals),
+            "from": payment.sender,
+            "txHash": payment.tx_hash,
+            "blockNumber": block,
+            "outcome": outcome,
+            "user": user,
+        }
+        tx.emit("receipt.booked", f"receipt:{ref}", booked)
     query = """
         INSERT INTO receipts (wallet, ref, asset, amount, sender, memo, tx_hash, block, mined_at, outcome, credit)
         SELECT $1, * FROM unnest(
@@ -69,3 +95,13 @@ async def book_receipts(
     """
     await tx.execute(query, wallet.name, *columns(rows, 10))
     await post(tx, entries)
+
+
+async def lock_receipt(tx: Tx, ref: str) -> None:
+    await tx.execute("SELECT FROM receipts WHERE ref = $1 FOR UPDATE", ref)
+
+
+async def set_purpose(tx: Tx, ref: str, purpose: Purpose) -> None:
+    """Record another purpose for a locked receipt. The caller posts the entry that moves its money."""
+    query = "UPDATE receipts SET outcome = $2, credit = $3 WHERE ref = $1"
+    await tx.execute(query, ref, purpose.outcome, purpose.credit)

@@ -1,25 +1,25 @@
 """Users' balances and statements, and the credits, debits and transfers that the backend asks for."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.config import Config
 from vettai.db import Tx, columns
+from vettai.db.locks import MOVES_LOCK
+from vettai.db.shared import answer_each
 from vettai.errors import Conflict, Problem
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.assets import asset_decimals
-from vettai.ledger.journal import Entry, post
+from vettai.ledger.journal import Entry, EntryKey, account_totals, post
 from vettai.money import format_amount
+from vettai.views import Amount
 
-Q = TypeVar("Q")
-A = TypeVar("A")
-
-BalanceKey = tuple[str, str]
-"""An account and an asset."""
-
-# In the order in which a posting locks them.
+# Rows are locked in the same order as a posting locks them, to avoid deadlocks.
 _LOCK = """
     SELECT account, asset, total - reserved FROM balances
     WHERE (account, asset) IN (SELECT * FROM unnest($1::text[], $2::text[]))
@@ -45,14 +45,52 @@ _STATEMENT = """
 """
 
 
-async def lock_balances(tx: Tx, purses: Collection[BalanceKey]) -> dict[BalanceKey, int]:
-    """Lock those that exist, and return what is free in each."""
-    rows = await tx.fetch(_LOCK, *columns(purses, 2)) if purses else []
-    return {(account, asset): free for account, asset, free in rows}
+class BalanceKey(NamedTuple):
+    account: str
+    asset: str
 
 
-async def _left_by_payouts(tx: Tx, wallet: str | None, asset: str, free: int) -> int:
-    """What the house keeps once it has paid what it can. The signer holds back the rest, so that stops nothing here."""
+class HouseMoveView(TypedDict):
+    id: str
+    asset: str
+    amount: Amount
+    createdAt: datetime
+    user: str
+
+
+TransferView = TypedDict(
+    "TransferView", {"id": str, "asset": str, "amount": Amount, "createdAt": datetime, "from": str, "to": str}
+)
+
+
+class BalanceView(TypedDict):
+    total: Amount
+    reserved: Amount
+    free: Amount
+
+
+class StatementLineView(TypedDict):
+    id: str
+    at: datetime
+    kind: str
+    ref: str
+    counterparty: Annotated[str, Field(description="The ledger account on the other side")]
+    asset: str
+    amount: Annotated[str, Field(description="Negative when it left the user")]
+    balance: Annotated[str, Field(description="The user's total in this asset afterwards")]
+
+
+async def lock_balances(tx: Tx, keys: Collection[BalanceKey]) -> dict[BalanceKey, int]:
+    """Lock the balances that exist, and return the free amount of each."""
+    rows = await tx.fetch(_LOCK, *columns(keys, 2)) if keys else []
+    return {BalanceKey(account, asset): free for account, asset, free in rows}
+
+
+async def _left_after_payouts(tx: Tx, wallet: str | None, asset: str, free: int) -> int:
+    """Take from `free` the house's payouts that are being sent, and the queued ones that it can afford.
+
+    The signer holds back a payout that the house cannot afford, so such a payout takes nothing here.
+    """
     [(sending, queued)] = await tx.fetch(_OWED, HOUSE, asset, wallet, free)
     free -= int(sending)
     for amount in queued:
@@ -62,25 +100,25 @@ async def _left_by_payouts(tx: Tx, wallet: str | None, asset: str, free: int) ->
 
 
 class LockedBalances:
-    """Locked free balances. Requests that share a commit spend from them in turn, and each is refused alone."""
+    """The free amounts of some locked balances, from which the requests of one commit spend in turn."""
 
     def __init__(self, config: Config, free: dict[BalanceKey, int]) -> None:
         self._config = config
-        self._free = Counter(free)
+        self._free = Counter[tuple[str, str]](dict(free.items()))
         self.entries: list[Entry] = []
-        """What was allowed, for the caller to post."""
+        """The entries that `spend` accepted. The caller must post them."""
 
     @classmethod
-    async def lock(cls, tx: Tx, config: Config, purses: Collection[BalanceKey]) -> "LockedBalances":
-        funds = cls(config, await lock_balances(tx, purses))
-        for asset in {asset for account, asset in purses if account == HOUSE and not funds._issued(asset)}:
+    async def lock(cls, tx: Tx, config: Config, keys: Collection[BalanceKey]) -> "LockedBalances":
+        balances = cls(config, await lock_balances(tx, keys))
+        for asset in {asset for account, asset in keys if account == HOUSE and not balances._is_ledger_only(asset)}:
             wallet = config.assets[asset].wallet if asset in config.assets else None
-            funds._free[HOUSE, asset] = await _left_by_payouts(tx, wallet, asset, funds._free[HOUSE, asset])
-        return funds
+            balances._free[HOUSE, asset] = await _left_after_payouts(tx, wallet, asset, balances._free[HOUSE, asset])
+        return balances
 
     def spend(self, *entries: Entry) -> None:
-        """Allow all of these or, with `Conflict`, none."""
-        needs = Counter[BalanceKey]()
+        """Accept all of these entries, or raise `Conflict` and accept none."""
+        needs = Counter[tuple[str, str]]()
         for entry in entries:
             needs[entry.debit, entry.asset] += entry.amount
         for (account, asset), need in needs.items():
@@ -88,7 +126,7 @@ class LockedBalances:
                 continue
             if account != HOUSE:
                 raise Conflict("insufficient_funds", f"the user's free {asset} does not cover this amount")
-            if not self._issued(asset):
+            if not self._is_ledger_only(asset):
                 detail = f"the house's {asset}, less the payouts on their way, does not cover this amount"
                 raise Conflict("house_underfunded", detail)
         for entry in entries:
@@ -96,19 +134,8 @@ class LockedBalances:
             self._free[entry.credit, entry.asset] += entry.amount
         self.entries += entries
 
-    def _issued(self, asset: str) -> bool:
+    def _is_ledger_only(self, asset: str) -> bool:
         return asset in self._config.assets and self._config.assets[asset].wallet is None
-
-
-def each_or_refusal(handle: Callable[[Q], A], requests: Sequence[Q]) -> list[A | Problem]:
-    """Handle requests that share a commit. `handle` must change nothing before it refuses."""
-    outcomes: list[A | Problem] = []
-    for request in requests:
-        try:
-            outcomes.append(handle(request))
-        except Problem as refusal:
-            outcomes.append(refusal)
-    return outcomes
 
 
 class Moved(NamedTuple):
@@ -118,57 +145,80 @@ class Moved(NamedTuple):
 
 
 async def book_moves(tx: Tx, config: Config, moves: Sequence[Entry]) -> list[Moved | Problem]:
-    """Book credits, debits and transfers, in order. The journal itself remembers their ids."""
-    # One writer at a time, so that an id which is not found below is not being booked elsewhere.
-    at = await tx.fetchval("SELECT now() FROM pg_advisory_xact_lock(8789, hashtext('moves'))")
-    rows = await tx.fetch(_BOOKED, *columns([move[:2] for move in moves], 2))
-    booked = {(row["kind"], row["ref"]): (tuple(row)[:6], row["at"]) for row in rows}
-    funds = await LockedBalances.lock(
-        tx, config, {(side, move.asset) for move in moves for side in (move.debit, move.credit)}
-    )
+    """Book credits, debits and transfers in order. A repeated id gets its first answer, and books nothing."""
+    at = await tx.fetchval(f"SELECT now() FROM {MOVES_LOCK}")
+    rows = await tx.fetch(_BOOKED, *columns([move.key for move in moves], 2))
+    booked: dict[EntryKey, Moved] = {}
+    for *fields, booked_at in rows:
+        entry = Entry(*fields)
+        booked[entry.key] = Moved(entry, booked_at, created=True)
+    keys = {BalanceKey(account, move.asset) for move in moves for account in (move.debit, move.credit)}
+    balances = await LockedBalances.lock(tx, config, keys)
 
     def book(move: Entry) -> Moved:
-        if earlier := booked.get(move[:2]):
-            if earlier[0] != move[:6]:
+        if earlier := booked.get(key := move.key):
+            if not earlier.entry.same_movement(move):
                 raise Conflict("id_conflict", f"the id {move.ref} already names a {move.kind} with other content")
-            return Moved(move, earlier[1], False)
-        funds.spend(move)
-        booked[move[:2]] = (move[:6], at)
-        tx.emit(f"{move.kind}.booked", f"{move.kind}:{move.ref}", move_view(config, move, at))
-        return Moved(move, at, True)
+            return Moved(move, earlier.at, created=False)
+        balances.spend(move)
+        moved = booked[key] = Moved(move, at, created=True)
+        view = transfer_view if move.kind == "transfer" else house_move_view
+        tx.emit(f"{move.kind}.booked", f"{move.kind}:{move.ref}", view(config, moved))
+        return moved
 
-    outcomes = each_or_refusal(book, moves)
-    await post(tx, funds.entries)
+    outcomes = answer_each(book, moves)
+    await post(tx, balances.entries)
     return outcomes
 
 
-def move_view(config: Config, move: Entry, at: datetime) -> dict[str, Any]:
-    sender, recipient = move.debit.removeprefix("user:"), move.credit.removeprefix("user:")
-    parties = {"from": sender, "to": recipient} if move.kind == "transfer" else {"user": move.user_id}
+def house_move_view(config: Config, moved: Moved) -> HouseMoveView:
+    move = moved.entry
     amount = format_amount(move.amount, config.assets[move.asset].decimals)
-    return {"id": move.ref, **parties, "asset": move.asset, "amount": amount, "createdAt": at}
+    return {"id": move.ref, "user": str(move.user_id), "asset": move.asset, "amount": amount, "createdAt": moved.at}
 
 
-async def balances_of(tx: Tx, user: str) -> dict[str, dict[str, str]]:
-    query = """
-        SELECT asset, decimals, total, reserved, total - reserved AS free
-        FROM balances JOIN assets ON symbol = asset WHERE account = $1 ORDER BY asset
-    """
+def transfer_view(config: Config, moved: Moved) -> TransferView:
+    move = moved.entry
     return {
-        row["asset"]: {name: format_amount(row[name], row["decimals"]) for name in ("total", "reserved", "free")}
-        for row in await tx.fetch(query, user_account(user))
+        "id": move.ref,
+        "from": move.debit.removeprefix("user:"),
+        "to": move.credit.removeprefix("user:"),
+        "asset": move.asset,
+        "amount": format_amount(move.amount, config.assets[move.asset].decimals),
+        "createdAt": moved.at,
     }
 
 
-async def statement_of(tx: Tx, user: str, asset: str | None, after_id: int, limit: int) -> list[dict[str, Any]]:
-    """A user's postings, oldest first, each with the total that it left."""
+async def balances_of(tx: Tx, user: str) -> dict[str, BalanceView]:
+    """Read a user's balance in each asset that they have ever held."""
+    return {
+        each.asset: {
+            "total": format_amount(each.total, each.decimals),
+            "reserved": format_amount(each.reserved, each.decimals),
+            "free": format_amount(each.total - each.reserved, each.decimals),
+        }
+        for each in await account_totals(tx, user_account(user))
+    }
+
+
+async def statement_of(tx: Tx, user: str, asset: str | None, after_id: int, limit: int) -> list[StatementLineView]:
+    """Read a user's postings, oldest first, each with the user's total after it."""
     account, decimals = user_account(user), await asset_decimals(tx)
     query = "SELECT asset, sum(amount) FROM user_postings WHERE account = $1 AND id <= $2 GROUP BY asset"
     totals = Counter({row["asset"]: row["sum"] for row in await tx.fetch(query, account, after_id)})
-    lines = []
+    lines: list[StatementLineView] = []
     for entry_id, at, kind, ref, other, symbol, amount in await tx.fetch(_STATEMENT, account, asset, after_id, limit):
         totals[symbol] += amount
-        origin = {"id": str(entry_id), "at": at, "kind": kind, "ref": ref, "counterparty": other, "asset": symbol}
-        amounts = {"amount": amount, "balance": totals[symbol]}
-        lines.append(origin | {name: format_amount(units, decimals[symbol]) for name, units in amounts.items()})
+        lines.append(
+            {
+                "id": str(entry_id),
+                "at": at,
+                "kind": kind,
+                "ref": ref,
+                "counterparty": other,
+                "asset": symbol,
+                "amount": format_amount(amount, decimals[symbol]),
+                "balance": format_amount(totals[symbol], decimals[symbol]),
+            }
+        )
     return lines

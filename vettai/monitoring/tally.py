@@ -1,8 +1,13 @@
 """Sums of paid payouts by period. They follow the event feed, so the money path does no work for them."""
 
-from typing import Literal, NamedTuple
+from datetime import datetime
+from typing import Annotated, Literal, NamedTuple
 
-from vettai.db import Database, Row, Tx, columns
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from vettai.db import Database, Tx, columns
+from vettai.db.events import last_event_id
 
 Span = Literal["10m", "1h", "24h", "7d"]
 
@@ -29,7 +34,7 @@ _ADD = """
     WITH paid AS (
         SELECT floor(date_part('epoch', e.at))::bigint / $3 * $3 AS start, p.*,
             greatest(date_part('epoch', e.at - p.created_at), 0) AS seconds
-        FROM events e, LATERAL (
+        FROM event_feed e, LATERAL (
             SELECT wallet, asset, amount * (kind NOT IN ('sweep', 'evacuation'))::int AS amount, fee, created_at
             FROM payout_summaries WHERE id = substr(e.subject, length('payout:') + 1) LIMIT 1
         ) p
@@ -53,11 +58,36 @@ _FORGET = f"""
 """
 _CHART = f"""
     SELECT to_timestamp(start) AS at, coalesce(sum(count), 0)::bigint AS paid,
-        sum(seconds) / sum(count) AS "meanSeconds", max(seconds_max) AS "slowestSeconds"
+        sum(seconds) / sum(count), max(seconds_max)
     FROM generate_series(({_NOW} / $1::int - $2::int + 1) * $1, {_NOW}, $1) start
     LEFT JOIN (SELECT * FROM tallies WHERE step = $1) t USING (start)
     GROUP BY start ORDER BY start
 """
+
+
+class PointView(TypedDict):
+    at: datetime
+    paid: int
+    meanSeconds: Annotated[float | None, Field(description="From the request until the payment was final")]
+    slowestSeconds: float | None
+
+
+class Spending(NamedTuple):
+    wallet: str
+    asset: str
+    amount: int
+    fee: int
+    """In the coin of the wallet's network."""
+
+
+class LatencyBucket(NamedTuple):
+    wallet: str
+    asset: str
+    number: int
+    """Bucket n holds what took less than `LATENCY_BOUNDS_SECONDS[n]`, and no less than the bound before it."""
+    payouts: int
+    seconds: float
+    """The sum over those payouts."""
 
 
 async def catch_up(db: Database) -> None:
@@ -66,9 +96,12 @@ async def catch_up(db: Database) -> None:
 
 
 async def _tally_some(tx: Tx) -> bool:
-    """Return whether more events wait. Their ids become visible in order, so none is missed or counted twice."""
+    """Add the next events to the tallies, and return whether more wait.
+
+    Event ids become visible in order, so none is missed or counted twice.
+    """
     cursor = await tx.fetchval("SELECT event FROM tally_cursor FOR UPDATE SKIP LOCKED")
-    newest: int = await tx.fetchval("SELECT coalesce(max(id), 0) FROM events")
+    newest = await last_event_id(tx)
     if cursor is None or cursor >= newest:
         return False
     last: int = min(newest, cursor + _EVENTS_PER_COMMIT)
@@ -79,19 +112,23 @@ async def _tally_some(tx: Tx) -> bool:
     return last < newest
 
 
-async def chart(tx: Tx, span: Span) -> list[Row]:
-    """A point for each period, oldest first. The last period is still running."""
-    return await tx.fetch(_CHART, *SPANS[span])
+async def chart(tx: Tx, span: Span) -> list[PointView]:
+    """Read a point for each period of the span, oldest first. The last period has not ended yet."""
+    rows = await tx.fetch(_CHART, *SPANS[span])
+    return [
+        {"at": at, "paid": paid, "meanSeconds": mean, "slowestSeconds": slowest} for at, paid, mean, slowest in rows
+    ]
 
 
-async def spent_in_a_day(tx: Tx) -> list[Row]:
+async def spent_in_a_day(tx: Tx) -> list[Spending]:
     query = f"""
         SELECT wallet, asset, sum(amount), sum(fee) FROM tallies
         WHERE step = $1 AND start > {_NOW} - $1 * ($2::int + 1) GROUP BY wallet, asset
     """
-    return await tx.fetch(query, *SPANS["24h"])
+    return list(map(Spending._make, await tx.fetch(query, *SPANS["24h"])))
 
 
-async def latencies(tx: Tx) -> list[Row]:
-    """The histogram of all time. Bucket n holds what took less than bound n, and no less than the one before."""
-    return await tx.fetch("SELECT wallet, asset, bucket, count, seconds FROM tallies WHERE step = $1", _ALL_TIME)
+async def latencies(tx: Tx) -> list[LatencyBucket]:
+    """Read the histogram, over all time, of how long payouts took from request to final payment."""
+    query = "SELECT wallet, asset, bucket, count, seconds FROM tallies WHERE step = $1"
+    return list(map(LatencyBucket._make, await tx.fetch(query, _ALL_TIME)))

@@ -1,6 +1,8 @@
 """Held payouts: releasing those that now fit, and telling a person about those that need one."""
 
-from typing import Any
+from datetime import date
+
+from typing_extensions import TypedDict
 
 from vettai.config import Config
 from vettai.db import Database, Tx
@@ -8,8 +10,9 @@ from vettai.db.alerts import replace_alerts
 from vettai.money import format_amount
 from vettai.payouts.admission import gates, release_held
 from vettai.payouts.admission.allowances import read_totals
+from vettai.views import Amount
 
-# The daily caps of a budget hold claims in the ordinary course of a game, and midnight lifts them.
+# A budget's daily caps raise no alert: they hold claims in normal play, and reset at midnight.
 _ALERTS = {
     gates.OUTFLOW_GATE: ("outflow_limit", "payouts are held by assets.{}.daily_outflow; check that they are yours"),
     gates.APPROVAL_GATE: ("approval_waiting", "payouts over assets.{}.approval_above wait for an admin"),
@@ -22,8 +25,29 @@ _HOLDS = """
 """
 
 
+class BudgetView(TypedDict):
+    name: str
+    asset: str
+    used: Amount
+    total: Amount | None
+    perRecipientDaily: Amount | None
+    recipientsPerIpDaily: int | None
+
+
+class OutflowView(TypedDict):
+    asset: str
+    used: Amount
+    limit: Amount
+
+
+class AllowancesView(TypedDict):
+    day: date
+    budgets: list[BudgetView]
+    outflows: list[OutflowView]
+
+
 async def release_all(db: Database, config: Config) -> None:
-    """One pass over every held payout, oldest first, so those that do not fit block none that do."""
+    """Queue every held payout that now fits its limits, oldest first. One that does not fit blocks no other."""
     after: int | None = 0
     while after is not None:
         after = await db.write(release_held, config, after)
@@ -35,24 +59,24 @@ async def refresh_hold_alerts(tx: Tx) -> None:
         await replace_alerts(tx, kind, {name: message.format(name) for reason, name in holds if reason == gate})
 
 
-async def allowances_view(tx: Tx, config: Config) -> dict[str, Any]:
+async def allowances_view(tx: Tx, config: Config) -> AllowancesView:
     usage = await read_totals(tx, list(config.assets))
 
-    def shown(units: int | None, symbol: str) -> str | None:
-        return None if units is None else format_amount(units, config.assets[symbol].decimals)
+    def shown(units: int, symbol: str) -> str:
+        return format_amount(units, config.assets[symbol].decimals)
 
-    budgets = [
+    budgets: list[BudgetView] = [
         {
             "name": name,
             "asset": caps.asset,
             "used": shown(usage.by_budget[caps.asset, name], caps.asset),
-            "total": shown(caps.total, caps.asset),
-            "perRecipientDaily": shown(caps.per_recipient_daily, caps.asset),
+            "total": None if caps.total is None else shown(caps.total, caps.asset),
+            "perRecipientDaily": None if (daily := caps.per_recipient_daily) is None else shown(daily, caps.asset),
             "recipientsPerIpDaily": caps.recipients_per_ip_daily,
         }
         for name, caps in config.caps.items()
     ]
-    outflows = [
+    outflows: list[OutflowView] = [
         {"asset": symbol, "used": shown(usage.outflow[symbol], symbol), "limit": shown(limits.daily_outflow, symbol)}
         for symbol, limits in config.limits.items()
         if limits.daily_outflow is not None

@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from vettai.config import Config
 from vettai.db import Database, Tx, columns
-from vettai.db.alerts import set_alert
+from vettai.db.alerts import lock_alert, set_alert
 from vettai.db.audit import Authority, audit
+from vettai.db.locks import LADDER_LOCK
 from vettai.errors import Conflict, Invalid, NotFound, Problem
 from vettai.money import format_amount
 from vettai.payouts import store
 from vettai.payouts.intake import create_payouts, parse_recipient, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.rewards.weeks import last_due_week, week_name, week_of
-from vettai.settings.rewards import LadderTerms
+from vettai.settings.rewards import LadderPrizes
+from vettai.views import Amount
 
-# Posting and paying take turns. So no points slip into a week as it is paid, and `seq` is the order of arrival.
-_TAKE_TURN = "SELECT pg_advisory_xact_lock(8791, 1)"
 _ADD = """
     WITH added AS (
         INSERT INTO ladder_points (id, address, points, week)
@@ -41,7 +43,7 @@ class Points(NamedTuple):
     address: str
     points: int
     week: date | None
-    """In a request, None is the week in which it first arrives."""
+    """None in a request means the week in which the request first arrives."""
 
 
 class Posted(NamedTuple):
@@ -49,20 +51,46 @@ class Posted(NamedTuple):
     created: bool
 
 
-def terms_of(config: Config) -> LadderTerms:
-    if config.ladder_terms is None:
+class PointsView(TypedDict):
+    id: str
+    address: str
+    points: int
+    week: str
+
+
+class LadderPrizeView(TypedDict):
+    asset: str
+    amount: Amount
+    payoutId: str | None
+
+
+class LadderPlaceView(TypedDict):
+    rank: int
+    address: str
+    points: int
+    prize: LadderPrizeView | None
+
+
+class LadderView(TypedDict):
+    week: str
+    status: Literal["open", "paid"]
+    standings: list[LadderPlaceView]
+
+
+def require_prizes(config: Config) -> LadderPrizes:
+    if config.ladder_prizes is None:
         raise Conflict("no_ladder", "the ladder has nothing to pay in; set ladder.asset in the config")
-    return config.ladder_terms
+    return config.ladder_prizes
 
 
 def parse_player(config: Config, address: str) -> str:
-    """The canonical spelling of an address that can win a prize, or `Invalid`."""
-    return parse_recipient(config, wallet_of(config, terms_of(config).asset), address)
+    """Return the canonical form of an address that can win a prize. Raises `Invalid`."""
+    return parse_recipient(config, wallet_of(config, require_prizes(config).asset), address)
 
 
 async def post_points(tx: Tx, requests: Sequence[Points]) -> list[Posted | Problem]:
-    """Add those that are new. Each request has its own answer."""
-    await tx.execute(_TAKE_TURN)
+    """Add the points that are new, and return an answer or a `Problem` for each request."""
+    await tx.execute(f"SELECT {LADDER_LOCK}")
     current, closed = week_of(tx.now()), await _last_paid(tx)
     query = "SELECT id, address, points, week FROM ladder_points WHERE id = ANY($1)"
     known = {row["id"]: Points._make(row) for row in await tx.fetch(query, [each.id for each in requests])}
@@ -85,13 +113,22 @@ async def post_points(tx: Tx, requests: Sequence[Points]) -> list[Posted | Probl
     return answers
 
 
+def points_view(stored: Points) -> PointsView:
+    if stored.week is None:
+        raise ValueError(f"the points {stored.id} have not been stored")
+    return {"id": stored.id, "address": stored.address, "points": stored.points, "week": week_name(stored.week)}
+
+
 async def pay_due_weeks(db: Database, config: Config) -> None:
     while await db.read(_next_due, config):
         await db.write(_pay_next, config)
 
 
 async def _next_due(tx: Tx, config: Config) -> date | None:
-    """The oldest unpaid week with points. After those the last due week, even if empty, to close the past."""
+    """Find the next week to pay, or None if none is due.
+
+    That is the oldest unpaid week with points, or else the last due week, whose payment closes all weeks before it.
+    """
     due, closed = last_due_week(tx.now(), config.ladder.pay_after_seconds), await _last_paid(tx)
     if due <= closed:
         return None
@@ -99,17 +136,17 @@ async def _next_due(tx: Tx, config: Config) -> date | None:
 
 
 async def _pay_next(tx: Tx, config: Config) -> None:
-    await tx.execute(_TAKE_TURN)
+    await tx.execute(f"SELECT {LADDER_LOCK}")
     if (week := await _next_due(tx, config)) is None:
         return
-    terms, name = terms_of(config), week_name(week)
-    winners = [row["address"] for row in await tx.fetch(_RANKED, week, len(terms.prizes))]
+    offered, name = require_prizes(config), week_name(week)
+    winners = [row["address"] for row in await tx.fetch(_RANKED, week, len(offered.amounts))]
     prizes: dict[int, NewPayout] = {}
     for rank, address in enumerate(winners, 1):
         try:
             prizes[rank] = _prize(config, name, rank, address)
         except Invalid as error:
-            owed = f"{format_amount(terms.prizes[rank - 1], config.assets[terms.asset].decimals)} {terms.asset}"
+            owed = f"{format_amount(offered.amounts[rank - 1], config.assets[offered.asset].decimals)} {offered.asset}"
             await set_alert(tx, "ladder_unpaid", f"{name}.{rank}", f"{address} won {owed}, unpaid: {error.detail}")
     ids = [prizes[rank].id if rank in prizes else None for rank in range(1, len(winners) + 1)]
     await tx.execute("INSERT INTO ladder_weeks VALUES ($1, $2, $3)", week, ids, tx.now())
@@ -121,25 +158,24 @@ async def _pay_next(tx: Tx, config: Config) -> None:
 
 async def close_unpaid(tx: Tx, authority: Authority, prize: str) -> None:
     """Record that a person has dealt with a prize that could not be paid. No money moves."""
-    query = "SELECT message FROM alerts WHERE kind = 'ladder_unpaid' AND subject = $1 FOR UPDATE"
-    if (message := await tx.fetchval(query, prize)) is None:
+    if (message := await lock_alert(tx, "ladder_unpaid", prize)) is None:
         raise NotFound("not_found", "no open ladder_unpaid alert has this subject")
     await set_alert(tx, "ladder_unpaid", prize, None)
     await audit(tx, authority, "prize.close", f"ladder:{prize}", alert=message)
 
 
 def _prize(config: Config, week: str, rank: int, address: str) -> NewPayout:
-    terms = terms_of(config)
-    payout_id, wallet = mint_id("ladder", f"{week}.{rank}"), wallet_of(config, terms.asset)
-    winner, amount = parse_player(config, address), terms.prizes[rank - 1]
-    return NewPayout(payout_id, wallet, terms.asset, winner, amount, kind="ladder", budget=terms.budget)
+    offered = require_prizes(config)
+    payout_id, wallet = mint_id("ladder", f"{week}.{rank}"), wallet_of(config, offered.asset)
+    winner, amount = parse_player(config, address), offered.amounts[rank - 1]
+    return NewPayout(payout_id, wallet, offered.asset, winner, amount, kind="ladder", budget=offered.budget)
 
 
 async def _last_paid(tx: Tx) -> date:
     return await tx.fetchval("SELECT max(week) FROM ladder_weeks") or date.min
 
 
-async def standings(tx: Tx, config: Config, week: date, limit: int, address: str | None) -> dict[str, Any]:
+async def standings(tx: Tx, config: Config, week: date, limit: int, address: str | None) -> LadderView:
     """The top of a week's ladder, or one address's place on it."""
     if address is None:
         ranked = [(*row, rank) for rank, row in enumerate(await tx.fetch(_RANKED, week, limit), 1)]
@@ -157,13 +193,15 @@ async def standings(tx: Tx, config: Config, week: date, limit: int, address: str
     }
 
 
-def _promised_prizes(config: Config) -> dict[int, dict[str, Any]]:
-    terms = terms_of(config)
-    amounts = (format_amount(units, config.assets[terms.asset].decimals) for units in terms.prizes)
-    return {rank: {"asset": terms.asset, "amount": amount, "payoutId": None} for rank, amount in enumerate(amounts, 1)}
+def _promised_prizes(config: Config) -> dict[int, LadderPrizeView]:
+    offered = require_prizes(config)
+    amounts = (format_amount(units, config.assets[offered.asset].decimals) for units in offered.amounts)
+    return {
+        rank: {"asset": offered.asset, "amount": amount, "payoutId": None} for rank, amount in enumerate(amounts, 1)
+    }
 
 
-async def _paid_prizes(tx: Tx, week: date) -> dict[int, dict[str, Any]]:
+async def _paid_prizes(tx: Tx, week: date) -> dict[int, LadderPrizeView]:
     ids = await tx.fetchval("SELECT prizes FROM ladder_weeks WHERE week = $1", week) or []
     payouts = (await store.by_id(tx, ids)).values()
     return {

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from vettai.chains.nimiq.reads import read_stakes
 from vettai.chains.nimiq.settings import NimiqNetwork
-from vettai.chains.rpc import Node
+from vettai.chains.rpc import Nodes
 from vettai.config import Config
 from vettai.db import Database, Tx, columns
 from vettai.errors import Conflict, NotFound
@@ -16,7 +18,8 @@ from vettai.payouts.admission.allowances import today
 from vettai.payouts.admission.ips import hash_ips
 from vettai.payouts.intake import create_payouts, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
-from vettai.settings.rewards import StakeTerms
+from vettai.settings.rewards import StakeReward
+from vettai.views import Amount
 
 QuestStatus = Literal["open", "completed", "cancelled"]
 
@@ -37,7 +40,7 @@ class Quest(NamedTuple):
 
 
 _COLUMNS = ", ".join(Quest._fields)
-_NOTE_STAKES = f"""
+_SAVE_STAKES = f"""
     UPDATE quests SET
         stake = r.luna, checked_on = $1, status = CASE WHEN r.luna >= $2 THEN 'completed' ELSE 'open' END
     FROM unnest($3::bigint[], $4::numeric[]) r (quest, luna)
@@ -45,14 +48,29 @@ _NOTE_STAKES = f"""
 """
 
 
-def terms_of(config: Config) -> StakeTerms:
-    if config.stake_terms is None:
+class QuestView(TypedDict):
+    id: str
+    address: str
+    status: QuestStatus
+    stake: Amount | None
+    checkedOn: date | None
+    payoutId: str | None
+    createdAt: datetime
+
+
+class RegisteredQuest(NamedTuple):
+    quest: Quest
+    created: bool
+
+
+def require_reward(config: Config) -> StakeReward:
+    if config.stake_reward is None:
         raise Conflict("no_stakes", "stakes are read on Nimiq, and the config has no asset there")
-    return config.stake_terms
+    return config.stake_reward
 
 
-async def register(tx: Tx, quest_id: str, address: str, ip: bytes | None) -> tuple[Quest, bool]:
-    """The quest, and whether it is new. Raises `Conflict` if the id has other content."""
+async def register(tx: Tx, quest_id: str, address: str, ip: bytes | None) -> RegisteredQuest:
+    """Create a quest, or find it if this is a repeat. Raises `Conflict` if the id has other content."""
     ip_hash = (await hash_ips(tx, {ip}))[ip] if ip else None
     query = "INSERT INTO quests (id, address, ip_hash) VALUES ($1, $2, $3) ON CONFLICT (id) DO NOTHING"
     created = await tx.execute(query, quest_id, address, ip_hash) == 1
@@ -61,7 +79,7 @@ async def register(tx: Tx, quest_id: str, address: str, ip: bytes | None) -> tup
         raise Conflict("id_conflict", f"the id {quest_id} already names a quest with other content")
     if created:
         _announce(tx, quest)
-    return quest, created
+    return RegisteredQuest(quest, created)
 
 
 async def get(tx: Tx, quest_id: str) -> Quest:
@@ -80,7 +98,7 @@ async def cancel(tx: Tx, quest_id: str) -> Quest:
     return quest
 
 
-async def check_due(db: Database, config: Config, nodes: Mapping[str, Node]) -> None:
+async def check_due(db: Database, config: Config, nodes: Nodes) -> None:
     """Read the stake of each open quest that has had no answer today."""
     after = 0
     while due := await db.read(_due, after):
@@ -88,14 +106,14 @@ async def check_due(db: Database, config: Config, nodes: Mapping[str, Node]) -> 
         after = due[-1].seq
 
 
-async def check(db: Database, config: Config, nodes: Mapping[str, Node], quests: Sequence[Quest]) -> list[Quest]:
+async def check(db: Database, config: Config, nodes: Nodes, quests: Sequence[Quest]) -> list[Quest]:
     """Read their stakes now, and return those that were still open and that the node answered for."""
-    node = nodes[wallet_of(config, terms_of(config).asset).settings.network]
+    node = nodes[wallet_of(config, require_reward(config).asset).settings.network]
     stakes = await read_stakes(node, [quest.address for quest in quests])
     read = {quest.seq: stake for quest, stake in zip(quests, stakes, strict=True) if stake is not None}
     if len(read) < len(quests):
         log.warning("stakes.unread", quests=len(quests) - len(read))
-    return await db.write(_note_stakes, config, read) if read else []
+    return await db.write(_save_stakes, config, read) if read else []
 
 
 async def _due(tx: Tx, after_seq: int) -> list[Quest]:
@@ -106,29 +124,29 @@ async def _due(tx: Tx, after_seq: int) -> list[Quest]:
     return list(map(Quest._make, await tx.fetch(query, after_seq, today(tx))))
 
 
-async def _note_stakes(tx: Tx, config: Config, stakes: Mapping[int, int]) -> list[Quest]:
-    terms = terms_of(config)
-    rows = await tx.fetch(_NOTE_STAKES, today(tx), terms.minimum, *columns(stakes.items(), 2))
+async def _save_stakes(tx: Tx, config: Config, stakes: Mapping[int, int]) -> list[Quest]:
+    reward = require_reward(config)
+    rows = await tx.fetch(_SAVE_STAKES, today(tx), reward.minimum, *columns(stakes.items(), 2))
     quests = sorted(map(Quest._make, rows))
     if completed := [quest for quest in quests if quest.status == "completed"]:
         for quest in completed:
             _announce(tx, quest)
-        await create_payouts(tx, config, [_reward(config, terms, quest) for quest in completed])
+        await create_payouts(tx, config, [_reward_payout(config, reward, quest) for quest in completed])
     return quests
 
 
-def _reward(config: Config, terms: StakeTerms, quest: Quest) -> NewPayout:
+def _reward_payout(config: Config, reward: StakeReward, quest: Quest) -> NewPayout:
     payout = NewPayout(
-        mint_id("quest", quest.id), wallet_of(config, terms.asset), terms.asset, quest.address, terms.reward
+        mint_id("quest", quest.id), wallet_of(config, reward.asset), reward.asset, quest.address, reward.amount
     )
-    return payout._replace(kind="quest", budget=terms.budget, ip_hash=quest.ip_hash)
+    return payout._replace(kind="quest", budget=reward.budget, ip_hash=quest.ip_hash)
 
 
 def _announce(tx: Tx, quest: Quest) -> None:
     tx.emit(f"quest.{quest.status}", f"quest:{quest.id}", view(quest))
 
 
-def view(quest: Quest) -> dict[str, Any]:
+def view(quest: Quest) -> QuestView:
     return {
         "id": quest.id,
         "address": quest.address,

@@ -43,22 +43,22 @@ class Catalog(Section):
 
     @field_validator("wallet_settings")
     @classmethod
-    def _spell_wallets(cls, wallets: dict[str, WalletSettings], info: ValidationInfo) -> dict[str, WalletSettings]:
+    def _normalize_wallets(cls, wallets: dict[str, WalletSettings], info: ValidationInfo) -> dict[str, WalletSettings]:
         # A section that failed its own checks is absent, and its error is the one to report.
         for name, wallet in wallets.items() if "networks" in info.data else ():
             key = f"wallets.{name}"
             family = FAMILIES[pick(info.data["networks"], wallet.network, f"{key}.network").kind]
-            spelt = {"address": address_setting(family, f"{key}.address", wallet.address)}
+            canonical = {"address": address_setting(family, f"{key}.address", wallet.address)}
             if wallet.cold_address is not None:
-                spelt["cold_address"] = address_setting(family, f"{key}.cold_address", wallet.cold_address)
+                canonical["cold_address"] = address_setting(family, f"{key}.cold_address", wallet.cold_address)
             if wallet.account is not None:
-                spelt["account"] = _contract_setting(family, f"{key}.account", wallet.account, "smart account")
-            wallets[name] = wallet.model_copy(update=spelt)
+                canonical["account"] = _contract_setting(family, f"{key}.account", wallet.account, "smart account")
+            wallets[name] = wallet.model_copy(update=canonical)
         return wallets
 
     @field_validator("assets")
     @classmethod
-    def _spell_tokens(cls, assets: dict[str, AssetSettings], info: ValidationInfo) -> dict[str, AssetSettings]:
+    def _normalize_tokens(cls, assets: dict[str, AssetSettings], info: ValidationInfo) -> dict[str, AssetSettings]:
         for symbol, asset in assets.items() if {"networks", "wallet_settings"} <= info.data.keys() else ():
             if asset.token is not None:
                 key = f"assets.{symbol}"
@@ -91,13 +91,13 @@ class Catalog(Section):
     def _join(self, name: str, settings: WalletSettings) -> Wallet:
         # Anyone can send a wallet any asset of its network, so its books cover them all. Where two
         # assets name one token, the wallet's own sorts last and wins.
-        neighbours = [
+        on_network = [
             (symbol, asset)
             for symbol, asset in self.assets.items()
             if asset.wallet and self.wallet_settings[asset.wallet].network == settings.network
         ]
-        neighbours.sort(key=lambda pair: pair[1].wallet == name)
-        symbols = {asset.token: symbol for symbol, asset in neighbours}
+        on_network.sort(key=lambda pair: pair[1].wallet == name)
+        symbols = {asset.token: symbol for symbol, asset in on_network}
         coin = symbols.pop(None, unlisted_coin(settings.network))
         tokens = {symbol: self.assets[symbol] for symbol in symbols.values()}
         return Wallet(name, settings, self.networks[settings.network], coin, tokens)

@@ -1,4 +1,4 @@
-"""How often games are swept, and how many members one may have."""
+"""How often due games are closed, and how many members a game may have."""
 
 from pydantic import Field
 

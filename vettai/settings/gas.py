@@ -1,4 +1,4 @@
-"""Which wallet keeps which addresses in gas, by network."""
+"""Settings of gas top-ups: for each network, the wallet that pays and the addresses that it supplies."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,21 +39,21 @@ class Level(NamedTuple):
 
 
 class TopUpTarget(NamedTuple):
-    """An address to keep in gas: a user's, or else one of a wallet of ours."""
+    """An address to keep supplied with gas. It belongs either to a user or to a wallet of ours."""
 
     address: str
     level: Level
     user: str | None = None
     wallet: str | None = None
     account: str | None = None
-    """The ledger account that mirrors an address of ours."""
+    """For an address of ours, its `wallet:` account in the ledger."""
 
 
 @dataclass(frozen=True)
 class GasNetwork:
-    """A network's gas wallet, joined with what it serves."""
+    """A network that has a gas wallet, with the addresses that it tops up."""
 
-    network: str
+    name: str
     settings: GasSettings
     wallet: Wallet
     user_level: Level
@@ -68,15 +68,15 @@ class GasConfig(Catalog):
     gas: dict[Name, GasSettings] = {}
 
     @cached_property
-    def stations(self) -> dict[str, GasNetwork]:
-        return {network: self._station(network, settings) for network, settings in self.gas.items()}
+    def gas_networks(self) -> dict[str, GasNetwork]:
+        return {network: self._join_network(network, settings) for network, settings in self.gas.items()}
 
     @model_validator(mode="after")
     def _check_gas(self) -> Self:
-        _ = self.stations
+        _ = self.gas_networks
         return self
 
-    def _station(self, network: str, settings: GasSettings) -> GasNetwork:
+    def _join_network(self, network: str, settings: GasSettings) -> GasNetwork:
         key = f"gas.{network}"
         pick({name: each for name, each in self.networks.items() if each.kind == "evm"}, network, key)
         others = {name: wallet for name, wallet in self.wallets.items() if wallet.settings.network == network}

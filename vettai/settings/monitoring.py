@@ -1,4 +1,4 @@
-"""Where a process that serves no API is watched."""
+"""Where a process that serves no API answers health checks and scrapes."""
 
 from vettai.settings.catalog import Catalog
 from vettai.settings.service import HttpSettings

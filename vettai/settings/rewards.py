@@ -37,20 +37,21 @@ class LadderSettings(Section):
     poll_seconds: Seconds = 5
 
 
-class StakeTerms(NamedTuple):
+class StakeReward(NamedTuple):
     """`StakesSettings` in base units."""
 
     asset: str
     minimum: int
-    reward: int
+    amount: int
     budget: str | None
 
 
-class LadderTerms(NamedTuple):
+class LadderPrizes(NamedTuple):
     """`LadderSettings` in base units."""
 
     asset: str
-    prizes: list[int]
+    amounts: list[int]
+    """By rank."""
     budget: str | None
 
 
@@ -104,7 +105,7 @@ class RewardsConfig(Catalog):
         return [symbol for symbol, asset in self.assets.items() if asset.wallet in wallets]
 
     @cached_property
-    def stake_terms(self) -> StakeTerms | None:
+    def stake_reward(self) -> StakeReward | None:
         """None where there is no Nimiq asset, and so no stake to read."""
         stakes = self.stakes
         if (symbol := self._reward_asset("stakes", stakes)) is None:
@@ -113,16 +114,16 @@ class RewardsConfig(Catalog):
             raise Refusal.mismatch("stakes.asset", "an asset on Nimiq", symbol)
         minimum = self._above_zero("stakes.minimum", stakes.minimum, symbol)
         reward = self._reward("stakes.reward", stakes.reward, symbol, stakes.budget)
-        return StakeTerms(symbol, minimum, reward, stakes.budget)
+        return StakeReward(symbol, minimum, reward, stakes.budget)
 
     @cached_property
-    def ladder_terms(self) -> LadderTerms | None:
+    def ladder_prizes(self) -> LadderPrizes | None:
         """None where the ladder names no asset and there is none on Nimiq."""
         ladder = self.ladder
         if (symbol := self._reward_asset("ladder", ladder)) is None:
             return None
         prizes = [self._reward("ladder.prizes", prize, symbol, ladder.budget) for prize in ladder.prizes]
-        return LadderTerms(symbol, prizes, ladder.budget)
+        return LadderPrizes(symbol, prizes, ladder.budget)
 
     def _reward_asset(self, section: str, settings: StakesSettings | LadderSettings) -> str | None:
         """The asset that a section names, or else its budget's, or else the first on Nimiq."""
@@ -159,6 +160,6 @@ class RewardsConfig(Catalog):
     def _check_rewards(self) -> Self:
         for name, budget in self.budgets.items():
             self._require_payable(f"budgets.{name}.asset", budget.asset)
-        # Working these out checks them, so a mistake stops the start and not a later request.
-        _ = self.caps, self.stake_terms, self.ladder_terms
+        # Computing these validates them, so that a mistake stops the start and not a later request.
+        _ = self.caps, self.stake_reward, self.ladder_prizes
         return self

@@ -15,7 +15,7 @@ class ShopSettings(Section):
 
     @field_validator("funders")
     @classmethod
-    def _spell_funders(cls, funders: list[str]) -> list[str]:
+    def _normalize_funders(cls, funders: list[str]) -> list[str]:
         return [address_setting(FAMILIES["nimiq"], "shop.funders", address) for address in funders]
 
 

@@ -62,8 +62,13 @@ class DepositSettings(Section):
     funding_addresses: list[EvmAddress] = []
 
 
+class Bounds(NamedTuple):
+    least: int
+    most: int
+
+
 class WithdrawalRoute(NamedTuple):
-    """One asset's way to one chain."""
+    """An asset, and a chain to which it can be withdrawn."""
 
     asset: str
     decimals: int
@@ -72,7 +77,7 @@ class WithdrawalRoute(NamedTuple):
     chain_id: int
     paused: bool
     bridged: Route[Bridge] | None
-    """What a payout carries, if the chain is not the asset's own."""
+    """The route of its payouts, or None if the chain is the asset's own."""
 
 
 class WithdrawalsConfig(Catalog):
@@ -93,9 +98,9 @@ class WithdrawalsConfig(Catalog):
         return routes
 
     @cached_property
-    def withdrawal_usd_range(self) -> tuple[int, int]:
+    def withdrawal_usd_range(self) -> Bounds:
         least = amount_setting("withdrawals.min_usd", self.withdrawals.min_usd, USD_DECIMALS)
-        return least, amount_setting("withdrawals.max_usd", self.withdrawals.max_usd, USD_DECIMALS)
+        return Bounds(least, amount_setting("withdrawals.max_usd", self.withdrawals.max_usd, USD_DECIMALS))
 
     @cached_property
     def user_daily_usd(self) -> int:

@@ -56,7 +56,7 @@ _content = attrgetter(*NewOrder._fields)
 def parse_order(
     config: Config, order_id: str, symbol: str, amount: str, sender: str | None, seconds: int | None
 ) -> NewOrder:
-    """A caller's request as an order, or `Invalid`."""
+    """Validate a caller's order. Raises `Invalid`."""
     wallet = wallet_of(config, symbol)
     if wallet.network.kind != "nimiq":
         raise Invalid("no_memos", f"an order is known by its memo, which a payment in {symbol} cannot carry")
@@ -65,10 +65,10 @@ def parse_order(
 
 
 async def create_orders(tx: Tx, config: Config, requests: Sequence[NewOrder]) -> list[Placed | Conflict | Unavailable]:
-    """Store those that are new, and find the rest. Each request has its own answer."""
+    """Store the new orders and find the repeated ones. Returns an answer or a `Problem` for each request."""
     now, wallets = tx.now(), {new.asset: wallet_of(config, new.asset) for new in requests}
     states = await wallet_states(tx, [wallet.name for wallet in wallets.values()])
-    # What arrives before the books open folds into the opening balance, and would buy nothing.
+    # No order is taken before the wallet's books open: its payment would become part of the opening balance.
     rows = [
         (*new, wallets[new.asset].address, now + timedelta(seconds=new.seconds or config.shop.order_seconds))
         for new in requests
@@ -101,7 +101,7 @@ async def page(tx: Tx, status: OrderStatus | None, after_seq: int, limit: int) -
 
 
 async def lock(tx: Tx, pay_to: str, ids: list[str]) -> dict[str, Order]:
-    """Those of the orders that are to be paid at this address."""
+    """Lock and return, by id, those of the orders that are payable at `pay_to`."""
     found = await _select(tx, "WHERE id = ANY($1) AND pay_to = $2 FOR UPDATE", ids, pay_to) if ids else []
     return {order.id: order for order in found}
 

@@ -9,14 +9,14 @@ from vettai.db import Tx
 from vettai.ledger.accounts import HOUSE
 from vettai.ledger.receipts import FUNDING, Purpose
 from vettai.shop import orders
-from vettai.shop.rules import bought, miss_of, order_id_in
+from vettai.shop.rules import bought, order_id_in, unpaid_reason
 
 UNCLAIMED = "unclaimed"
-"""The account of money that bought nothing. It is its senders' until refunded or reclassified."""
+"""The account of money that bought nothing. It belongs to its senders until it is refunded or reclassified."""
 
 
 async def classify(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[Incoming]) -> list[Purpose]:
-    """`payments` are in the chain's order, so the first that can buy an order does."""
+    """Give each payment its purpose, and mark the orders paid. In the chain's order, the first that fits pays."""
     ids = [order_id_in(payment.memo) for payment in payments]
     named = await orders.lock(tx, wallet.address, list(filter(None, ids)))
     funders = {*config.shop.funders, *config.own_addresses[wallet.network.identity]}
@@ -24,9 +24,9 @@ async def classify(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[In
     for order_id, payment in zip(ids, payments, strict=True):
         if (order := named.get(order_id or "")) is None:
             purposes.append(FUNDING if payment.sender in funders else _unknown(payment))
-        elif miss := miss_of(order, payment):
-            purposes.append(Purpose(miss, UNCLAIMED))
-            tx.emit("order.missed", f"order:{order.id}", {"id": order.id, "outcome": miss, "txHash": payment.tx_hash})
+        elif reason := unpaid_reason(order, payment):
+            purposes.append(Purpose(reason, UNCLAIMED))
+            tx.emit("order.missed", f"order:{order.id}", {"id": order.id, "outcome": reason, "txHash": payment.tx_hash})
         else:
             purposes.append(Purpose("paid", HOUSE))
             named[order.id] = bought(order, payment)
@@ -36,6 +36,6 @@ async def classify(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[In
 
 
 def _unknown(payment: Incoming) -> Purpose:
-    # No memo at all is how an operator tops up a wallet. Booked as strangers' money, a first funding
-    # would leave the treasury owing all that it has.
+    # Operators fund a wallet with no memo, so such a payment is the house's. Booked as unclaimed, a first funding would
+    # leave the treasury owing all that it has.
     return Purpose("unknown_memo", UNCLAIMED if payment.memo else HOUSE)

@@ -1,30 +1,36 @@
 """Listing what came in, and sending back what bought nothing."""
 
 from datetime import datetime
-from typing import Any, NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.db.audit import Authority, audit
 from vettai.errors import Conflict, NotFound
+from vettai.ledger.receipts import lock_receipt
 from vettai.money import format_amount
 from vettai.payouts.intake import Submitted, create_payouts, parse_recipient, wallet_of
-from vettai.payouts.model import NewPayout, mint_id
-from vettai.shop.rules import Miss, order_id_in
+from vettai.payouts.model import NewPayout, Status, mint_id
+from vettai.shop.rules import UnpaidReason, order_id_in
+from vettai.views import Amount
 from vettai.wallets import foreign
 
-_MISSES = get_args(Miss)
+_REFUNDABLE_OUTCOMES = get_args(UnpaidReason)
 _HASH_DIGITS = 44  # As many as fit in an id, with room for a number.
-_AGAIN = "~~"
+_REPEAT_MARK = "~~"
 _FIRST_ID = f"""(('{mint_id("refund", "")}' || left(r.tx_hash, {_HASH_DIGITS})) COLLATE "C")"""
-# A cancelled payout has a block only if a final transaction moved something, which a person could not call its payment.
+# A cancelled refund that has a block did move money, though a person ruled that it was not the payment. So it is not
+# sent again.
 _UNREFUNDED = "(p.id IS NULL OR (p.status = 'cancelled' AND p.block IS NULL))"
 _SELECT = f"""
-    SELECT r.seq, ref, r.wallet, r.asset, a.decimals, r.amount, sender, memo, r.tx_hash, r.block, mined_at, outcome,
+    SELECT r.seq, ref, r.wallet, r.asset, r.decimals, r.amount, sender, memo, r.tx_hash, r.block, mined_at, outcome,
         credit, p.id, p.status, {_UNREFUNDED}
-    FROM receipts r JOIN assets a ON a.symbol = r.asset LEFT JOIN LATERAL (
+    FROM booked_receipts r LEFT JOIN LATERAL (
         SELECT (array_agg(id ORDER BY seq DESC))[1] AS id FROM payout_summaries
-        WHERE id >= {_FIRST_ID} AND id < {_FIRST_ID} || '{_AGAIN}~'
+        WHERE id >= {_FIRST_ID} AND id < {_FIRST_ID} || '{_REPEAT_MARK}~'
     ) newest ON true LEFT JOIN payout_summaries p ON p.id = newest.id
 """
 
@@ -44,7 +50,7 @@ class Receipt(NamedTuple):
     outcome: str
     credit: str
     refund_id: str | None
-    refund_status: str | None
+    refund_status: Status | None
     unrefunded: bool
     """It has had no refund, or the newest was cancelled before it could move money."""
 
@@ -53,15 +59,38 @@ class Receipt(NamedTuple):
         return self.outcome == "unknown_memo" and not self.memo
 
 
+ReceiptView = TypedDict(
+    "ReceiptView",
+    {
+        "id": str,
+        "wallet": str,
+        "asset": str,
+        "amount": Amount,
+        "from": str | None,
+        "memo": Annotated[str, Field(description="A stranger's bytes, read as UTF-8")],
+        "memoHex": str,
+        "orderId": str | None,
+        "txHash": str | None,
+        "blockNumber": int,
+        "minedAt": datetime | None,
+        "outcome": str,
+        "account": Annotated[str, Field(description="The ledger account that it is credited to")],
+        "mayBeFunding": bool,
+        "refundId": str | None,
+        "refundStatus": Status | None,
+    },
+)
+
+
 def refund_id(tx_hash: str) -> str:
-    """Named by the chain, so that its memo still names it after a backup is restored."""
+    """Derive a refund's id from the hash of the payment, so that it is the same after a backup is restored."""
     return mint_id("refund", tx_hash[:_HASH_DIGITS])
 
 
 async def get(tx: Tx, ref: str, *, lock: bool = False) -> Receipt:
     if lock:
-        # By itself, so that the read below sees a refund made by whoever held the lock.
-        await tx.execute("SELECT FROM receipts WHERE ref = $1 FOR UPDATE", ref)
+        # The lock is a statement of its own, so that the read below sees a refund made by whoever held it.
+        await lock_receipt(tx, ref)
     if (row := await tx.fetchrow(f"{_SELECT} WHERE ref = $1", ref)) is None:
         raise NotFound("not_found", "no receipt has this id")
     return Receipt._make(row)
@@ -73,13 +102,18 @@ async def page(tx: Tx, outcome: str | None, refundable_only: bool, after_seq: in
             AND (NOT $3 OR (outcome = ANY($4) AND {_UNREFUNDED}))
         ORDER BY r.seq LIMIT $5
     """
-    return list(map(Receipt._make, await tx.fetch(query, after_seq, outcome, refundable_only, _MISSES, limit)))
+    return list(
+        map(Receipt._make, await tx.fetch(query, after_seq, outcome, refundable_only, _REFUNDABLE_OUTCOMES, limit))
+    )
 
 
 async def refund(tx: Tx, config: Config, authority: Authority, ref: str, even_if_funding: bool) -> Submitted:
-    """Owe a receipt's whole amount to its sender. A second call finds the first's payout, unless that was cancelled."""
+    """Create a payout of a receipt's whole amount to its sender.
+
+    A repeat returns the same payout, unless that was cancelled.
+    """
     receipt = await get(tx, ref, lock=True)
-    if receipt.outcome not in _MISSES or receipt.sender is None:
+    if receipt.outcome not in _REFUNDABLE_OUTCOMES or receipt.sender is None:
         raise Conflict("not_refundable", f"only money that bought nothing is refunded, and this is {receipt.outcome}")
     if receipt.may_be_funding and not (even_if_funding or receipt.refund_id):
         detail = 'it has no memo, so it may be your own top-up; if it is not, add "evenIfFunding": true'
@@ -104,10 +138,10 @@ async def _payout_id(tx: Tx, receipt: Receipt) -> str:
             return transfer.payout_id
     if receipt.refund_id is None:
         return first
-    return f"{first}{_AGAIN}{int(receipt.refund_id.partition(_AGAIN)[2] or 1) + 1}"
+    return f"{first}{_REPEAT_MARK}{int(receipt.refund_id.partition(_REPEAT_MARK)[2] or 1) + 1}"
 
 
-def view(receipt: Receipt) -> dict[str, Any]:
+def view(receipt: Receipt) -> ReceiptView:
     return {
         "id": receipt.ref,
         "wallet": receipt.wallet,

@@ -2,14 +2,17 @@
 
 import re
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from vettai.chains.model import Incoming
 from vettai.chains.nimiq.settings import NimiqNetwork
 from vettai.money import format_amount
+from vettai.views import Amount
 
 OrderStatus = Literal["pending", "paid", "expired"]
-Miss = Literal["unknown_memo", "already_paid", "expired", "sender_mismatch", "short"]
+UnpaidReason = Literal["unknown_memo", "already_paid", "expired", "sender_mismatch", "short"]
 """Why a payment bought nothing."""
 
 _MEMO_PREFIX = "order:"
@@ -35,14 +38,34 @@ class Order(NamedTuple):
     paid_at: datetime | None
 
 
+OrderView = TypedDict(
+    "OrderView",
+    {
+        "id": str,
+        "asset": str,
+        "amount": Amount,
+        "from": str | None,
+        "payTo": str,
+        "memo": str,
+        "status": OrderStatus,
+        "createdAt": datetime,
+        "expiresAt": datetime,
+        "txHash": str | None,
+        "paidBy": str | None,
+        "paidAmount": Amount | None,
+        "paidAt": datetime | None,
+    },
+)
+
+
 def order_id_in(memo: bytes) -> str | None:
-    """A memo is a stranger's bytes. Only what could be one of our ids ever becomes text."""
+    """Return the order id in a memo, or None. A stranger writes the memo, so only a well-formed id is decoded."""
     match = _MEMO.fullmatch(memo)
     return match[1].decode() if match else None
 
 
-def miss_of(order: Order, payment: Incoming) -> Miss | None:
-    """Why a payment with this order's memo does not buy it, or None if it does."""
+def unpaid_reason(order: Order, payment: Incoming) -> UnpaidReason | None:
+    """Say why a payment with this order's memo does not pay the order, or return None if it does."""
     if order.status == "paid":
         return "already_paid"
     # The block's time decides, never the order's status: the watcher may be hours behind.
@@ -63,9 +86,10 @@ def bought(order: Order, payment: Incoming) -> Order:
     )
 
 
-def view(order: Order, now: datetime) -> dict[str, Any]:
-    # Nobody may be told to pay an order that is past its time, even while no sweep is running.
+def view(order: Order, now: datetime) -> OrderView:
+    # An order past its time is shown as expired even before the expiry job has run, so that nobody pays it.
     overdue = order.status == "pending" and now > order.expires_at
+    paid = order.paid_amount
     return {
         "id": order.id,
         "asset": order.asset,
@@ -78,6 +102,6 @@ def view(order: Order, now: datetime) -> dict[str, Any]:
         "expiresAt": order.expires_at,
         "txHash": order.tx_hash,
         "paidBy": order.paid_by,
-        "paidAmount": order.paid_amount and format_amount(order.paid_amount, NimiqNetwork.coin_decimals),
+        "paidAmount": None if paid is None else format_amount(paid, NimiqNetwork.coin_decimals),
         "paidAt": order.paid_at,
     }

@@ -2,7 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+from urllib.parse import urlsplit
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.db import Tx
 from vettai.db.alerts import replace_alerts
@@ -11,7 +15,7 @@ from vettai.settings.webhooks import Endpoint
 from vettai.webhooks.rounds import enrol
 
 _STATES = """
-    SELECT name, cursor, greatest((SELECT max(id) FROM events) - cursor, 0), retrying, given_up, delivered,
+    SELECT name, cursor, greatest((SELECT max(id) FROM event_feed) - cursor, 0), retrying, given_up, delivered,
         delivered_at, failing_since, last_error
     FROM webhook_endpoints, LATERAL (
         SELECT count(due_at) AS retrying, count(*) - count(due_at) AS given_up
@@ -19,7 +23,7 @@ _STATES = """
     ) counts
     WHERE name = ANY($1) ORDER BY name
 """
-# The new round number voids whatever round is under way, which would move the cursor forward again.
+# Raising `round` stops a round under way from being recorded, which would move the cursor forward again.
 _REWIND = """
     UPDATE webhook_endpoints SET
         cursor = least(cursor, $2), round = round + 1, lease_until = '-infinity', failures = 0,
@@ -38,6 +42,36 @@ class EndpointState(NamedTuple):
     delivered_at: datetime | None
     failing_since: datetime | None
     last_error: str | None
+
+
+class EndpointView(TypedDict):
+    name: str
+    host: Annotated[str | None, Field(description="The rest of the URL may hold a credential, and is not shown")]
+    events: list[str]
+    cursor: Annotated[str, Field(description="Every event up to this one has been tried")]
+    behind: Annotated[int, Field(description="At most this many events have not been tried yet")]
+    retrying: int
+    givenUp: int
+    delivered: int
+    deliveredAt: datetime | None
+    failingSince: datetime | None
+    lastError: str | None
+
+
+def view(endpoint: Endpoint, state: EndpointState) -> EndpointView:
+    return {
+        "name": state.name,
+        "cursor": str(state.cursor),
+        "behind": state.behind,
+        "retrying": state.retrying,
+        "givenUp": state.given_up,
+        "delivered": state.delivered,
+        "deliveredAt": state.delivered_at,
+        "failingSince": state.failing_since,
+        "lastError": state.last_error,
+        "host": urlsplit(endpoint.url.get_secret_value()).hostname,
+        "events": endpoint.events,
+    }
 
 
 async def endpoint_states(tx: Tx, names: Sequence[str]) -> list[EndpointState]:

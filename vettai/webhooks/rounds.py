@@ -1,6 +1,6 @@
 """A round of deliveries: claimed under a lease, sent outside any transaction, and then recorded.
 
-The lease only spares an endpoint duplicates. If a round is never recorded, its events are sent again.
+The lease only makes duplicates rare. If a round is never recorded, its events are sent again.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ _LEASE_MARGIN_SECONDS = 5
 
 _HAS_WORK = """
     name = $1 AND lease_until <= now() AND (
-        resting_until <= now() AND cursor < (SELECT max(id) FROM events)
+        resting_until <= now() AND cursor < (SELECT max(id) FROM event_feed)
         OR EXISTS (SELECT FROM webhook_retries WHERE endpoint = $1 AND due_at <= now())
     )
 """
@@ -29,7 +29,7 @@ _CLAIM = f"""
     WHERE {_HAS_WORK} RETURNING round, cursor, failures, resting_until <= now() AS rested
 """
 _DUE = """
-    SELECT id, type, at, data, tries FROM webhook_retries JOIN events ON id = event
+    SELECT id, type, at, data, tries FROM webhook_retries JOIN event_feed ON id = event
     WHERE endpoint = $1 AND due_at <= now() ORDER BY due_at, event LIMIT $2
 """
 _END_ROUND = """
@@ -70,10 +70,10 @@ class Round(NamedTuple):
 
 
 async def enrol(tx: Tx, names: Sequence[str]) -> None:
-    """An endpoint that is new starts at the end of the feed."""
+    """Store the endpoints that are new. Each starts at the end of the feed."""
     query = """
         INSERT INTO webhook_endpoints (name, cursor)
-        SELECT unnest($1::text[]), coalesce((SELECT max(id) FROM events), 0) ON CONFLICT DO NOTHING
+        SELECT unnest($1::text[]), coalesce((SELECT max(id) FROM event_feed), 0) ON CONFLICT DO NOTHING
     """
     await tx.execute(query, sorted(names))
 
@@ -90,21 +90,24 @@ async def claim(tx: Tx, name: str, endpoint: Endpoint) -> Round | None:
     new = [event for event in read if wanted(endpoint, event.type)]
     read_through = read[-1].id if read else row["cursor"]
     if row["failures"] and new:
-        # One event is enough to learn whether it is back. The rest wait in the feed, at no cost.
+        # While an endpoint fails, one new event tests whether it is back. The others wait in the feed.
         new, read_through = new[:1], new[0].id
     due = await tx.fetch(_DUE, name, _EVENTS_MAX)
-    retries = [Event(*tuple(each)[:4]) for each in due]
+    retries = [Event(id=each["id"], type=each["type"], at=each["at"], data=each["data"]) for each in due]
     return Round(name, row["round"], row["failures"], new, read_through, retries, {r["id"]: r["tries"] for r in due})
 
 
 async def record(tx: Tx, claimed: Round, endpoint: Endpoint, outcomes: Mapping[int, str | None]) -> None:
-    """Deliveries start in order, so the new events that were tried are the first ones."""
+    """Save a round's outcomes and end its lease. Does nothing if a newer round has begun.
+
+    Deliveries start in order, so the cursor moves up to the first new event that was not tried.
+    """
     name = claimed.name
     delivered = [event for event, error in outcomes.items() if error is None]
     errors = {event: error for event, error in outcomes.items() if error is not None}
     last_error = next(reversed(errors.values()), None)
     cursor = next((event.id - 1 for event in claimed.new if event.id not in outcomes), claimed.read_through)
-    # A retry that fails again says more about its event than about the endpoint, and holds up no new one.
+    # Only a failed new event counts against the endpoint, so an event that always fails delays no other.
     failures = 0 if delivered else claimed.failures + any(event.id in errors for event in claimed.new)
     rest = rest_seconds(endpoint, failures) if failures != claimed.failures else None
     if not await tx.execute(_END_ROUND, name, claimed.number, cursor, failures, rest, last_error, len(delivered)):

@@ -13,10 +13,10 @@ def wanted(endpoint: Endpoint, event_type: str) -> bool:
 
 
 def retry_seconds(endpoint: Endpoint, failures: int) -> float:
-    """The wait of an event that has failed this many times."""
+    """Return how long to wait before retrying an event that has failed this many times."""
     return min(endpoint.retry_seconds * 2.0 ** min(failures - 1, 64), endpoint.retry_seconds_max)
 
 
 def rest_seconds(endpoint: Endpoint, failures: int) -> float:
-    """The wait of new events, after this many rounds in a row in which none got through."""
+    """Return how long new events wait, after this many rounds in a row that delivered nothing."""
     return min(retry_seconds(endpoint, failures), _REST_SECONDS_MAX) if failures else 0

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.settings import Wallet
@@ -17,9 +19,10 @@ from vettai.payouts import operations
 from vettai.payouts import store as payouts
 from vettai.payouts.intake import parse_recipient, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
+from vettai.views import Amount
 from vettai.withdrawals import limits, model, store
 from vettai.withdrawals.intake import find_route, paused
-from vettai.withdrawals.model import Withdrawal
+from vettai.withdrawals.model import Withdrawal, WithdrawalView
 
 Ending = Literal["completed", "cancelled"]
 Status = Literal["reserved", "sending", "sent", "failed", "completed", "cancelled"]
@@ -49,14 +52,33 @@ class Conversion(NamedTuple):
         return "failed" if self.withdrawal.status == "failed" else "sent"
 
 
-def view(conversion: Conversion) -> dict[str, Any]:
+_COLUMNS = ", ".join(name for name in Conversion._fields if name != "withdrawal")
+
+
+class ConversionResult(NamedTuple):
+    conversion: Conversion
+    created: bool
+    """False if the same request was taken before."""
+
+
+class ConversionView(TypedDict):
+    id: str
+    user: str
+    asset: str
+    amount: Amount
+    status: Status
+    withdrawal: WithdrawalView | None
+    createdAt: datetime
+
+
+def view(conversion: Conversion) -> ConversionView:
     return {
         "id": conversion.id,
         "user": conversion.user_id,
         "asset": conversion.asset,
         "amount": format_amount(conversion.amount, conversion.decimals),
         "status": conversion.status,
-        "withdrawal": conversion.withdrawal and model.view(conversion.withdrawal),
+        "withdrawal": model.view(conversion.withdrawal) if conversion.withdrawal else None,
         "createdAt": conversion.created_at,
     }
 
@@ -72,9 +94,9 @@ async def page(tx: Tx, open_only: bool, after_seq: int, limit: int) -> list[Conv
     return await _select(tx, clause, after_seq, open_only, limit)
 
 
-async def reserve(tx: Tx, config: Config, name: str, user: str, symbol: str, amount: str) -> tuple[Conversion, bool]:
-    """The conversion, and whether it is new."""
-    _home(config, symbol)
+async def reserve(tx: Tx, config: Config, name: str, user: str, symbol: str, amount: str) -> ConversionResult:
+    """Create a conversion and take its reserve, or find it if this is a repeat. Raises `Conflict`."""
+    _wallet_and_chain(config, symbol)
     decimals = config.assets[symbol].decimals
     units = parse_amount(amount, decimals)
     query = """
@@ -89,15 +111,15 @@ async def reserve(tx: Tx, config: Config, name: str, user: str, symbol: str, amo
         if not await take_reserve(tx, conversion.reserve):
             raise Conflict("insufficient_funds", "the free balance does not cover this amount")
         _announce(tx, conversion)
-    return conversion, created
+    return ConversionResult(conversion, created)
 
 
-async def send(tx: Tx, config: Config, name: str, to: str, chain_id: int | None) -> tuple[Conversion, bool]:
-    """Owe the reserved amount to any address. The free balance is not asked again: this money is not in it."""
+async def send(tx: Tx, config: Config, name: str, to: str, chain_id: int | None) -> ConversionResult:
+    """Create the conversion's one withdrawal, to any address. It spends the reserve, and not the free balance."""
     conversion = await get(tx, name, lock=True)
-    symbol, (wallet, home_id) = conversion.asset, _home(config, conversion.asset)
-    chain_id = chain_id or home_id
-    route = None if chain_id == home_id else find_route(config, symbol, chain_id).bridged
+    symbol, (wallet, own_chain_id) = conversion.asset, _wallet_and_chain(config, conversion.asset)
+    chain_id = chain_id or own_chain_id
+    route = None if chain_id == own_chain_id else find_route(config, symbol, chain_id).bridged
     payout_id, recipient = mint_id("conversion", name), parse_recipient(config, wallet, to)
     payout = NewPayout(payout_id, wallet, symbol, recipient, conversion.amount, kind="withdrawal")._replace(
         debit=conversion.reserve.account, reserve="shared", user_id=conversion.user_id, route=route
@@ -105,13 +127,13 @@ async def send(tx: Tx, config: Config, name: str, to: str, chain_id: int | None)
     request = store.NewWithdrawal(payout, chain_id, name)
     if conversion.withdrawal:
         request.require_same(conversion.withdrawal)
-        return conversion, False
+        return ConversionResult(conversion, created=False)
     _require(conversion, "reserved", "sent")
     if config.withdrawals.paused or ((listed := config.routes.get((symbol, chain_id))) and listed.paused):
         raise paused(symbol)
-    limits.outflow_room(config, symbol, conversion.amount)
+    limits.require_within_outflow(config, symbol, conversion.amount)
     [withdrawal] = await store.create(tx, config, [request])
-    return _announce(tx, conversion._replace(withdrawal=withdrawal)), True
+    return ConversionResult(_announce(tx, conversion._replace(withdrawal=withdrawal)), created=True)
 
 
 async def complete(tx: Tx, name: str) -> Conversion:
@@ -124,7 +146,7 @@ async def complete(tx: Tx, name: str) -> Conversion:
 
 
 async def cancel(tx: Tx, name: str, by: Authority) -> Conversion:
-    """Free the reserve, if nothing has been signed that could still spend it."""
+    """Cancel a conversion and free its reserve. Raises `Conflict` if a signed payout could still spend it."""
     conversion = await get(tx, name, lock=True)
     if conversion.ending == "cancelled":
         return conversion
@@ -145,7 +167,7 @@ async def announce_open(tx: Tx, names: Sequence[str]) -> None:
         _announce(tx, conversion)
 
 
-def _home(config: Config, symbol: str) -> tuple[Wallet, int]:
+def _wallet_and_chain(config: Config, symbol: str) -> tuple[Wallet, int]:
     wallet = wallet_of(config, symbol)
     if not isinstance(wallet.network, EvmNetwork):
         raise Invalid("unknown_route", f"{symbol} is on no EVM chain, and cannot be converted")
@@ -167,7 +189,7 @@ def _announce(tx: Tx, conversion: Conversion) -> Conversion:
 
 
 async def _select(tx: Tx, clause: str, *args: object) -> list[Conversion]:
-    rows = await tx.fetch(f"SELECT {', '.join(Conversion._fields[:-1])} FROM conversions {clause}", *args)
+    rows = await tx.fetch(f"SELECT {_COLUMNS} FROM conversions {clause}", *args)
     withdrawals = await store.select(tx, "WHERE w.conversion_id = ANY($1)", [row["id"] for row in rows])
     sent = {withdrawal.conversion_id: withdrawal for withdrawal in withdrawals}
     return [Conversion._make((*row, sent.get(row["id"]))) for row in rows]

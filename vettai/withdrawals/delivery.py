@@ -13,6 +13,7 @@ from vettai.chains.rpc import Node
 from vettai.db import Database, Tx
 from vettai.withdrawals import model, store
 from vettai.withdrawals.model import Delivery, Withdrawal
+from vettai.withdrawals.store import DeliveryChange
 
 _ROWS_PER_POLL = 1000
 
@@ -25,12 +26,12 @@ class DeliveryWatcher:
         self._after_seq = 0
 
     async def poll(self) -> None:
-        """The node is asked nothing while nothing is open."""
+        """Check the open deliveries once. With none open, the node is not called."""
         awaited, partial = await self._db.read(self._load)
         if not (awaited or partial):
             self._after_seq = 0
             return
-        # A long list is taken in turns, so that those which never arrive hide no other.
+        # A long list is read a page to a poll, so that deliveries which never arrive hide no later one.
         self._after_seq = awaited[-1].payout.seq if len(awaited) == _ROWS_PER_POLL else 0
         head = await read_destination_head(self._network, self._node)
         await self._save(await self._releases(head, partial))
@@ -43,31 +44,33 @@ class DeliveryWatcher:
     async def _load(self, tx: Tx) -> tuple[list[Withdrawal], list[Withdrawal]]:
         watched = "WHERE w.watched AND w.chain_id = $1"
         sent = "AND w.delivered IS NULL AND p.status = 'paid' AND p.message_id IS NOT NULL"
-        turn = f"AND w.payout > $2 ORDER BY w.payout LIMIT {_ROWS_PER_POLL}"
+        page = f"AND w.payout > $2 ORDER BY w.payout LIMIT {_ROWS_PER_POLL}"
         partial = "AND w.pending > 0 ORDER BY w.arrival_block, w.arrival_index"
         return (
-            await store.select(tx, f"{watched} {sent} {turn}", self._network.chain_id, self._after_seq),
+            await store.select(tx, f"{watched} {sent} {page}", self._network.chain_id, self._after_seq),
             await store.select(tx, f"{watched} {partial}", self._network.chain_id),
         )
 
-    async def _save(self, changes: Sequence[store.Change]) -> None:
-        if changed := [(old, new) for old, new in changes if new != old.delivery]:
-            await self._db.write(store.change, sorted(changed, key=lambda change: change[0].payout.seq))
+    async def _save(self, changes: Sequence[DeliveryChange]) -> None:
+        if changed := [each for each in changes if each.delivery != each.withdrawal.delivery]:
+            await self._db.write(store.save_deliveries, sorted(changed, key=lambda each: each.withdrawal.payout.seq))
 
-    async def _arrivals(self, head: ChainHead, bridge: Bridge, withdrawals: Sequence[Withdrawal]) -> list[store.Change]:
+    async def _arrivals(
+        self, head: ChainHead, bridge: Bridge, withdrawals: Sequence[Withdrawal]
+    ) -> list[DeliveryChange]:
         awaited = list(map(_awaited, withdrawals))
         executed = await bridge.executed(self._node, head, [each.message_id for each in awaited])
         found = await bridge.arrivals(self._node, head, [a for a, ran in zip(awaited, executed, strict=True) if ran])
         changes = []
         for withdrawal, each, ran in zip(withdrawals, awaited, executed, strict=True):
             if each.message_id in found:
-                changes.append((withdrawal, _arrived(withdrawal, found[each.message_id])))
+                changes.append(DeliveryChange(withdrawal, _arrived(withdrawal, found[each.message_id])))
             elif ran is False and head.final > each.absent_block:
-                changes.append((withdrawal, withdrawal.delivery._replace(absent_block=head.final)))
+                changes.append(DeliveryChange(withdrawal, withdrawal.delivery._replace(absent_block=head.final)))
         return changes
 
-    async def _releases(self, head: ChainHead, withdrawals: Sequence[Withdrawal]) -> list[store.Change]:
-        """Apply what each vault has paid of its debts since. `withdrawals` are in the order of their arrival."""
+    async def _releases(self, head: ChainHead, withdrawals: Sequence[Withdrawal]) -> list[DeliveryChange]:
+        """Apply what the vaults have since paid of their debts. `withdrawals` must be in order of arrival."""
         bridges = {each.route.bridge.payer: each.route.bridge for each in withdrawals}
         debts: dict[str, dict[Debt, list[Withdrawal]]] = defaultdict(lambda: defaultdict(list))
         for each in withdrawals:
@@ -75,13 +78,16 @@ class DeliveryWatcher:
             if (each.delivery.arrival_block or 0) <= head.final:
                 debts[each.route.bridge.payer][Debt(str(each.delivery.connector), each.payout.recipient)].append(each)
         changes = []
-        for payer, pools in debts.items():
-            for pool, owed in zip(
-                pools.values(), await bridges[payer].owed(self._node, head, list(pools)), strict=True
+        for payer, by_debt in debts.items():
+            for owing, owed in zip(
+                by_debt.values(), await bridges[payer].owed(self._node, head, list(by_debt)), strict=True
             ):
                 if owed is not None:
-                    lefts = model.still_pending([each.delivery.pending for each in pool], owed)
-                    changes += [(each, _released(each.delivery, left)) for each, left in zip(pool, lefts, strict=True)]
+                    lefts = model.still_pending([each.delivery.pending for each in owing], owed)
+                    changes += [
+                        DeliveryChange(each, _released(each.delivery, left))
+                        for each, left in zip(owing, lefts, strict=True)
+                    ]
         return changes
 
 

@@ -1,4 +1,4 @@
-"""Whose the money is that arrives at an EVM wallet."""
+"""Decides which account an EVM deposit credits."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,16 @@ from vettai.ledger.receipts import FUNDING, Purpose
 _MINTER = "0x" + "0" * 40
 _KNOWN = """
     SELECT u FROM unnest($1::text[], $2::text[]) s (u, name)
-    WHERE EXISTS (SELECT FROM wallet_users WHERE user_id = u) OR EXISTS (SELECT FROM balances WHERE account = name)
+    WHERE EXISTS (SELECT FROM wallet_users WHERE user_id = u)
+        OR EXISTS (SELECT FROM account_balances WHERE account = name)
 """
 
 
 async def classify_deposits(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[Incoming]) -> list[Purpose]:
-    """A user is known once they have signed in or held a balance. Coin arrives with no sender, so it is the house's."""
+    """Credit a payment to its sender if they have signed in or held a balance, and otherwise to the house.
+
+    Coin arrives with no sender, so it is always the house's.
+    """
     house = {_MINTER, *config.deposits.funding_addresses, *config.own_addresses[wallet.network.identity]}
     senders = [canonical_user(each.sender) if each.sender and each.sender not in house else None for each in payments]
     users = [sender for sender in senders if sender]

@@ -1,4 +1,4 @@
-"""The events of withdrawals and conversions whose status has changed because their payout's has."""
+"""The payout hook that emits events for withdrawals and conversions when their payout's status changes."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,9 @@ from vettai.withdrawals import conversions, store
 
 
 async def announce_changes(tx: Tx, changes: Sequence[Change]) -> None:
-    before = {old.seq: old for old, _ in changes}
-    # Signing is the commonest change, and a withdrawal is `requested` on both sides of it.
-    if all(new.status == "sending" for _, new in changes):
+    before = {each.old.seq: each.old for each in changes}
+    # Signing is the commonest change, and leaves a withdrawal `requested`, so there is nothing to read or emit.
+    if all(each.new.status == "sending" for each in changes):
         return
     withdrawals = await store.select(tx, "WHERE w.payout = ANY($1) ORDER BY w.payout", list(before))
     moved = [each for each in withdrawals if each.status != each._replace(payout=before[each.payout.seq]).status]

@@ -2,28 +2,31 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
 
 import trio
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.chains.evm.routes import BridgeQuote
-from vettai.chains.rpc import Node, NodeUnavailable
+from vettai.chains.rpc import Nodes, NodeUnavailable
 from vettai.config import Config
 from vettai.db import Database, DatabaseUnavailable, SharedCommit, Tx
+from vettai.db.locks import WITHDRAWALS_LOCK
 from vettai.errors import Conflict, Invalid, Problem, Unavailable
 from vettai.ledger.accounts import canonical_user, user_account
 from vettai.ledger.journal import Reserve, booked_holdings, take_reserve
 from vettai.money import format_amount, parse_amount
 from vettai.payouts.intake import parse_recipient
 from vettai.payouts.model import NewPayout, mint_id
-from vettai.settings.withdrawals import WithdrawalRoute
+from vettai.settings.withdrawals import Bounds, WithdrawalRoute
 from vettai.wallets.store import wallet_states
 from vettai.withdrawals import limits, model, store
 from vettai.withdrawals.model import Withdrawal
 from vettai.withdrawals.prices import fresh_prices
 from vettai.withdrawals.route_status import RouteStatusCache, unreachable
-from vettai.withdrawals.signin import SignedIn, is_anothers_on, verifies_on
+from vettai.withdrawals.signin import SignedIn, has_other_owner_on, verifies_on
 from vettai.withdrawals.store import NewWithdrawal
 
 # The house's own waiting payouts are left out: one that it cannot afford must not stop users from withdrawing.
@@ -32,13 +35,21 @@ _PROMISED = """
     WHERE status IN ('held', 'queued', 'sending') AND (status = 'sending' OR reserve IS NOT NULL)
     GROUP BY wallet, asset
 """
-# A user's day spans assets and a bridge's room spans users, so no balance's lock covers them. Processes take turns.
-_TAKE_TURN = "SELECT pg_advisory_xact_lock(8789, hashtext('withdrawals'))"
 
 
-class Checked(NamedTuple):
+class RouteView(TypedDict):
+    asset: str
+    chainId: int
+    bridged: bool
+    available: bool
+    reason: Annotated[str | None, Field(description="The `code` that a withdrawal would meet")]
+    minAmount: str | None
+    maxAmount: str | None
+
+
+class _CheckedRequest(NamedTuple):
     request: NewWithdrawal
-    bridge: BridgeQuote | None
+    quote: BridgeQuote | None
 
 
 class Accepted(NamedTuple):
@@ -46,10 +57,10 @@ class Accepted(NamedTuple):
     created: bool
 
 
-class Conditions(NamedTuple):
+class _Conditions(NamedTuple):
     prices: dict[str, int]
     closed_wallets: set[str]
-    """Paused, or with books not yet opened."""
+    """The wallets that are paused, or whose books have not opened yet."""
 
 
 def find_route(config: Config, symbol: str, chain_id: int) -> WithdrawalRoute:
@@ -65,14 +76,14 @@ def paused(symbol: str) -> Unavailable:
 
 
 class WithdrawalIntake:
-    def __init__(self, config: Config, db: Database, nodes: Mapping[str, Node]) -> None:
+    def __init__(self, config: Config, db: Database, nodes: Nodes) -> None:
         self._config = config
         self._db = db
         self._nodes = nodes
         self._route_status = RouteStatusCache(nodes, config.withdrawals.cache_seconds)
-        self._conditions = SharedCommit[None, Conditions](self._read_conditions)
+        self._conditions = SharedCommit[None, _Conditions](self._read_conditions)
         self._unmined = SharedCommit[None, Counter[tuple[str, int]]](self._read_unmined)
-        self._intake = SharedCommit[Checked, Accepted](lambda batch: db.write(_take, config, batch))
+        self._intake = SharedCommit[_CheckedRequest, Accepted](lambda batch: db.write(_store_batch, config, batch))
 
     async def accept(self, user: SignedIn, key: str, symbol: str, amount: str, chain_id: int) -> Accepted:
         route = find_route(self._config, symbol, chain_id)
@@ -82,31 +93,41 @@ class WithdrawalIntake:
         except DatabaseUnavailable:
             raise
         except (Conflict, Unavailable):
-            # A repeat gets its withdrawal back whatever has changed since, even by its own doing.
+            # A repeat gets its withdrawal back, even if a check now fails, perhaps because of that very withdrawal.
             if found := await self._db.write(store.find, [request.payout.id]):
                 return Accepted(request.require_same(found[request.payout.id]), created=False)
             raise
 
-    async def describe_routes(self) -> list[dict[str, Any]]:
-        """A route that cannot be read says so, and hides no other."""
+    async def describe_routes(self) -> list[RouteView]:
+        """Describe every route. One whose chain cannot be read is shown as unavailable."""
         conditions, routes = await self._conditions.submit(None), self._config.routes
         unmined = await self._unmined.submit(None)
-        views = {
-            key: {"asset": r.asset, "chainId": r.chain_id, "bridged": bool(r.bridged)} for key, r in routes.items()
-        }
+        views: dict[tuple[str, int], RouteView] = {}
 
-        async def describe(route: WithdrawalRoute, shown: dict[str, Any]) -> None:
-            try:
-                allowed = await self._allowed(route, conditions, unmined[route.asset, route.chain_id])
-                least, most = (format_amount(units, route.decimals) for units in allowed)
-                shown |= {"available": True, "reason": None, "minAmount": least, "maxAmount": most}
-            except Problem as problem:
-                shown |= {"available": False, "reason": problem.code, "minAmount": None, "maxAmount": None}
+        async def describe(key: tuple[str, int]) -> None:
+            views[key] = await self._describe(routes[key], conditions, unmined[key])
 
         async with trio.open_nursery() as nursery:
-            for key, route in routes.items():
-                nursery.start_soon(describe, route, views[key])
-        return list(views.values())
+            for key in routes:
+                nursery.start_soon(describe, key)
+        return [views[key] for key in routes]
+
+    async def _describe(self, route: WithdrawalRoute, conditions: _Conditions, unmined: int) -> RouteView:
+        reason = least = most = None
+        try:
+            allowed = await self._allowed(route, conditions, unmined)
+            least, most = format_amount(allowed.least, route.decimals), format_amount(allowed.most, route.decimals)
+        except Problem as problem:
+            reason = problem.code
+        return {
+            "asset": route.asset,
+            "chainId": route.chain_id,
+            "bridged": bool(route.bridged),
+            "available": reason is None,
+            "reason": reason,
+            "minAmount": least,
+            "maxAmount": most,
+        }
 
     def _request(self, user: SignedIn, key: str, route: WithdrawalRoute, amount: int) -> NewWithdrawal:
         owner = canonical_user(user.address)
@@ -118,58 +139,63 @@ class WithdrawalIntake:
         )
         return NewWithdrawal(payout, route.chain_id)
 
-    async def _check(self, user: SignedIn, route: WithdrawalRoute, request: NewWithdrawal) -> Checked:
+    async def _check(self, user: SignedIn, route: WithdrawalRoute, request: NewWithdrawal) -> _CheckedRequest:
         conditions, amount = await self._conditions.submit(None), request.payout.amount
         _require_open(route, conditions)
         model.check_value(amount, route.decimals, conditions.prices.get(route.asset), self._config.withdrawal_usd_range)
-        limits.outflow_room(self._config, route.asset, amount)
+        limits.require_within_outflow(self._config, route.asset, amount)
         if quote := await self._route_status.quote(route):
-            limits.bridge_room(self._config, route.asset, quote, 0, amount)
+            limits.require_bridge_capacity(self._config, route.asset, quote, 0, amount)
         await self._check_owner(user, route)
-        return Checked(request._replace(usd=amount * conditions.prices[route.asset] // 10**route.decimals), quote)
+        return _CheckedRequest(
+            request._replace(usd=amount * conditions.prices[route.asset] // 10**route.decimals), quote
+        )
 
     async def _check_owner(self, user: SignedIn, route: WithdrawalRoute) -> None:
         try:
             if not await verifies_on(self._nodes[route.network], user):
                 raise Conflict("wallet_not_on_chain", f"the signed-in contract is not yours on chain {route.chain_id}")
-            if route.bridged and await is_anothers_on(self._nodes[route.wallet.settings.network], user):
+            if route.bridged and await has_other_owner_on(self._nodes[route.wallet.settings.network], user):
                 raise Conflict("wallet_not_on_chain", "the signed-in contract is not yours on the treasury's chain")
         except NodeUnavailable:
             raise unreachable(route) from None
 
-    async def _allowed(self, route: WithdrawalRoute, conditions: Conditions, unmined: int) -> tuple[int, int]:
+    async def _allowed(self, route: WithdrawalRoute, conditions: _Conditions, unmined: int) -> Bounds:
         _require_open(route, conditions)
         price = conditions.prices.get(route.asset)
         least, most = model.amount_range(route.decimals, price, self._config.withdrawal_usd_range)
-        most = min(most, limits.outflow_room(self._config, route.asset, least) or most)
+        most = min(most, limits.require_within_outflow(self._config, route.asset, least) or most)
         if quote := await self._route_status.quote(route):
-            most = min(most, limits.bridge_room(self._config, route.asset, quote, unmined, least))
-        return least, most
+            most = min(most, limits.require_bridge_capacity(self._config, route.asset, quote, unmined, least))
+        return Bounds(least, most)
 
-    async def _read_unmined(self, askers: list[None]) -> list[Counter[tuple[str, int]]]:
-        return [await self._db.read(limits.unmined)] * len(askers)
+    async def _read_unmined(self, callers: list[None]) -> list[Counter[tuple[str, int]]]:
+        return [await self._db.read(limits.unmined)] * len(callers)
 
-    async def _read_conditions(self, askers: list[None]) -> list[Conditions]:
-        async def read(tx: Tx) -> Conditions:
+    async def _read_conditions(self, callers: list[None]) -> list[_Conditions]:
+        async def read(tx: Tx) -> _Conditions:
             states = await wallet_states(tx, list(self._config.wallets))
             closed = {name for name, state in states.items() if state.paused or state.cursor is None}
-            return Conditions(await fresh_prices(tx, self._config), closed)
+            return _Conditions(await fresh_prices(tx, self._config), closed)
 
-        return [await self._db.read(read)] * len(askers)
+        return [await self._db.read(read)] * len(callers)
 
 
-def _require_open(route: WithdrawalRoute, conditions: Conditions) -> None:
+def _require_open(route: WithdrawalRoute, conditions: _Conditions) -> None:
     if route.paused or route.wallet.name in conditions.closed_wallets:
         raise paused(route.asset)
 
 
-async def _take(tx: Tx, config: Config, batch: Sequence[Checked]) -> list[Accepted | Problem]:
-    """All on one connection, so that no number of requests can wait on each other for the pool."""
-    await tx.execute(_TAKE_TURN)
+async def _store_batch(tx: Tx, config: Config, batch: Sequence[_CheckedRequest]) -> list[Accepted | Problem]:
+    """Reserve and store a batch of withdrawals, and return an answer or a `Problem` for each.
+
+    It uses one connection throughout, so that requests never wait on each other for the pool.
+    """
+    await tx.execute(f"SELECT {WITHDRAWALS_LOCK}")
     requests = [each.request for each in batch]
     stored = await store.find(tx, [request.payout.id for request in requests])
     funds, unmined = await _uncommitted_funds(tx, config), await limits.unmined(tx)
-    day = await limits.Day.read(tx, {request.payout.user_id for request in requests})
+    usage = await limits.DailyUsage.read(tx, {request.payout.user_id for request in requests})
     reserved: dict[str, NewWithdrawal] = {}
     refusals: dict[int, Problem] = {}
     # Postings lock balances in this order too.
@@ -178,9 +204,11 @@ async def _take(tx: Tx, config: Config, batch: Sequence[Checked]) -> list[Accept
         if payout.id in stored or payout.id in reserved:
             continue
         try:
-            if quote := batch[index].bridge:
-                limits.bridge_room(config, payout.asset, quote, unmined[payout.asset, request.chain_id], payout.amount)
-            day.check(config, request)
+            if quote := batch[index].quote:
+                limits.require_bridge_capacity(
+                    config, payout.asset, quote, unmined[payout.asset, request.chain_id], payout.amount
+                )
+            usage.check(config, request)
             if payout.amount > funds[payout.wallet.name, payout.asset]:
                 raise Conflict("treasury_short", f"the treasury cannot pay this much {payout.asset} just now")
             if not await take_reserve(tx, Reserve(payout.debit, payout.asset, payout.amount)):
@@ -190,7 +218,7 @@ async def _take(tx: Tx, config: Config, batch: Sequence[Checked]) -> list[Accept
             continue
         funds[payout.wallet.name, payout.asset] -= payout.amount
         unmined[payout.asset, request.chain_id] += payout.amount
-        day.add(payout.user_id, payout.asset, 1, request.usd, payout.amount)
+        usage.add(payout.user_id, payout.asset, 1, request.usd, payout.amount)
         reserved[payout.id] = request
     if reserved:
         stored |= zip(reserved, await store.create(tx, config, list(reserved.values())), strict=True)
@@ -202,7 +230,10 @@ async def _take(tx: Tx, config: Config, batch: Sequence[Checked]) -> list[Accept
 
 
 async def _uncommitted_funds(tx: Tx, config: Config) -> Counter[tuple[str, str]]:
-    """By wallet and asset. A payout that settles between the two reads makes this too high, never too low."""
+    """Read, by wallet and asset, the booked balance less what is already promised.
+
+    A payout that settles between the two reads makes this too high, never too low.
+    """
     holdings = {route.wallet.funds[route.asset]: route.wallet.name for route in config.routes.values()}
     booked = await booked_holdings(tx, list(holdings))
     funds = Counter({(wallet, holding.asset): booked[holding] for holding, wallet in holdings.items()})

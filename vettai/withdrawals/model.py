@@ -1,14 +1,19 @@
 """A withdrawal, and the pure rules about it."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from datetime import datetime
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from vettai.bridges.protocol import Bridge
 from vettai.chains.evm.routes import Route
 from vettai.errors import Conflict, Unavailable
 from vettai.money import format_amount
 from vettai.payouts.model import Payout
-from vettai.settings.withdrawals import USD_DECIMALS
+from vettai.settings.withdrawals import USD_DECIMALS, Bounds
+from vettai.views import Amount
 
 Status = Literal["requested", "sent", "partially_delivered", "delivered", "failed"]
 
@@ -59,12 +64,29 @@ class Withdrawal(NamedTuple):
         return "delivered" if self.delivered >= self.payout.amount else "partially_delivered"
 
 
-def view(withdrawal: Withdrawal) -> dict[str, Any]:
-    """It leaves out the payout's `reason`, which can tell of the treasury's balances and nodes."""
+class WithdrawalView(TypedDict):
+    id: str
+    user: str
+    asset: str
+    amount: Amount
+    chainId: int
+    to: str
+    status: Status
+    needsReview: bool
+    txHash: Annotated[str | None, Field(description="On the treasury's chain")]
+    messageId: Annotated[str | None, Field(description="The bridge's")]
+    deliveredAmount: str | None
+    deliveryTxHash: Annotated[str | None, Field(description="On the destination chain, for a bridged withdrawal")]
+    conversionId: str | None
+    createdAt: datetime
+
+
+def view(withdrawal: Withdrawal) -> WithdrawalView:
+    """Build a user's view. It omits the payout's `reason`, which can reveal the treasury's balances and nodes."""
     payout, delivered = withdrawal.payout, withdrawal.delivered
     return {
         "id": payout.id,
-        "user": payout.user_id,
+        "user": str(payout.user_id),
         "asset": payout.asset,
         "amount": format_amount(payout.amount, payout.decimals),
         "chainId": withdrawal.chain_id,
@@ -80,23 +102,23 @@ def view(withdrawal: Withdrawal) -> dict[str, Any]:
     }
 
 
-def amount_range(decimals: int, price: int | None, usd_range: tuple[int, int]) -> tuple[int, int]:
-    """The least and the most base units that the dollar limits allow.
+def amount_range(decimals: int, price: int | None, usd_range: Bounds) -> Bounds:
+    """Convert the dollar limits into base units of an asset.
 
-    The maximum is all that bounds the harm of one request, so without a price nothing is allowed.
+    Raises `Unavailable` if there is no price, since the maximum is all that bounds the harm of one request.
     """
     if price is None:
         raise Unavailable("no_price", "the asset has no fresh price just now; try again later")
     least, most = (usd * 10**decimals for usd in usd_range)
-    return max(-(-least // price), 1), most // price
+    return Bounds(max(-(-least // price), 1), most // price)
 
 
-def check_value(amount: int, decimals: int, price: int | None, usd_range: tuple[int, int]) -> None:
-    least, most = amount_range(decimals, price, usd_range)
+def check_value(amount: int, decimals: int, price: int | None, usd_range: Bounds) -> None:
+    allowed = amount_range(decimals, price, usd_range)
     least_usd, most_usd = (format_amount(usd, USD_DECIMALS) for usd in usd_range)
-    if amount < least:
+    if amount < allowed.least:
         raise Conflict("below_minimum", f"a withdrawal must be worth at least {least_usd} USD")
-    if amount > most:
+    if amount > allowed.most:
         raise Conflict("above_maximum", f"a withdrawal may be worth at most {most_usd} USD")
 
 

@@ -24,7 +24,7 @@ async def open_deliveries(tx: Tx, after_seq: int, limit: int) -> list[Withdrawal
 
 
 async def alert_unsigned(tx: Tx, seconds: float) -> None:
-    """One alert for each route, which names its oldest."""
+    """Keep an alert for each route with a withdrawal unsigned after `seconds`. It names the oldest."""
     messages = {
         f"{asset}/{chain_id}": f"{name} is unsigned after more than {seconds:g} s: {reason}"
         for asset, chain_id, name, reason in await tx.fetch(_UNSIGNED, seconds)
@@ -33,7 +33,7 @@ async def alert_unsigned(tx: Tx, seconds: float) -> None:
 
 
 async def refresh_alerts(tx: Tx, overdue_seconds: float) -> None:
-    """Ages are measured on the database's clock, which is the one that stamped the payout."""
+    """Keep the alerts on overdue, partial and anomalous deliveries. Ages are measured on the database's clock."""
     oldest = f"ORDER BY w.payout LIMIT {_ALERTS_PER_KIND_MAX}"
     late = "AND w.watched AND w.delivered IS NULL AND p.updated_at < now() - make_interval(secs => $1)"
     overdue = await store.select(tx, f"{_OPEN} {late} {oldest}", overdue_seconds)
@@ -69,6 +69,6 @@ async def close_delivery(tx: Tx, authority: Authority, withdrawal_id: str, amoun
         return withdrawal
     if withdrawal.payout.status != "paid" or not (withdrawal.delivery.watched or withdrawal.delivery.anomaly):
         raise Conflict("not_open", f"the withdrawal is {withdrawal.status}, and has no delivery to close")
-    await store.change(tx, [(withdrawal, closed)])
+    await store.save_deliveries(tx, [store.DeliveryChange(withdrawal, closed)])
     await audit(tx, authority, "delivery.close", f"payout:{withdrawal_id}", delivered=amount)
     return withdrawal._replace(delivery=closed)

@@ -1,9 +1,7 @@
 """Dollar prices: fixed in the config, or read from a Chainlink feed. A stale one is no price."""
 
-from collections.abc import Mapping
-
 from vettai.chains.evm import abi, reads
-from vettai.chains.rpc import Node, NodeUnavailable, ask_each
+from vettai.chains.rpc import Node, Nodes, NodeUnavailable, ask_each
 from vettai.config import Config
 from vettai.db import Database, Tx, columns
 from vettai.money import UNITS_MAX, format_amount, parse_amount
@@ -18,7 +16,7 @@ _LAST_SECOND = 2**33
 
 
 async def fresh_prices(tx: Tx, config: Config) -> dict[str, int]:
-    """By asset, what one whole unit is worth. An asset with no fresh price is left out."""
+    """Read the dollar price of one whole unit of each asset. An asset with no fresh price is left out."""
     texts = {symbol: price.usd for symbol, price in config.prices.items() if price.usd}
     if feeds := [symbol for symbol in config.prices if symbol not in texts]:
         rows = await tx.fetch("SELECT asset, usd FROM prices WHERE asset = ANY($1) AND fresh_until > now()", feeds)
@@ -27,12 +25,12 @@ async def fresh_prices(tx: Tx, config: Config) -> dict[str, int]:
 
 
 async def store_fixed_prices(tx: Tx, config: Config) -> None:
-    """The journal takes its rates from the table, so these go there too, and age if they leave the config."""
+    """Copy the config's fixed prices to the table, where the journal reads them. One that is removed goes stale."""
     fixed = [(symbol, p.usd, _LAST_SECOND, p.max_age_seconds) for symbol, p in config.prices.items() if p.usd]
     await tx.execute(_STORE, *columns(fixed, 4))
 
 
-async def refresh_feed(db: Database, nodes: Mapping[str, Node], symbol: str, price: PriceSettings) -> None:
+async def refresh_feed(db: Database, nodes: Nodes, symbol: str, price: PriceSettings) -> None:
     usd, updated_at = await _read_feed(nodes[str(price.network)], str(price.feed))
     row = (symbol, format_amount(usd, USD_DECIMALS), min(updated_at, _LAST_SECOND), price.max_age_seconds)
     await db.write(lambda tx: tx.execute(_STORE, *columns([row], 4)))

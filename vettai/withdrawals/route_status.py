@@ -2,13 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
 
 import trio
 
 from vettai.chains.evm import reads
 from vettai.chains.evm.routes import BridgeQuote
-from vettai.chains.rpc import Node, NodeUnavailable, ask
+from vettai.chains.rpc import Nodes, NodeUnavailable, ask
 from vettai.errors import Unavailable
 from vettai.logs import log
 from vettai.settings.withdrawals import WithdrawalRoute
@@ -17,14 +16,14 @@ _READ_SECONDS_MAX = 5
 
 
 def unreachable(route: WithdrawalRoute) -> Unavailable:
-    """Users are told no more than this, since a node's own words can name the operator's provider."""
+    """Make the error for a route whose node fails. It omits the node's words, which can name our provider."""
     return Unavailable("route_unreachable", f"chain {route.chain_id} cannot be reached just now; try again later")
 
 
 class RouteStatusCache:
-    """Requests that arrive together share one read, and its failure too."""
+    """Caches each route's quote, or the failure to get one. Requests that arrive together share one read."""
 
-    def __init__(self, nodes: Mapping[str, Node], cache_seconds: float) -> None:
+    def __init__(self, nodes: Nodes, cache_seconds: float) -> None:
         self._nodes = nodes
         self._cache_seconds = cache_seconds
         self._locks = defaultdict[tuple[str, int], trio.Lock](trio.Lock)

@@ -1,7 +1,6 @@
 """Checks an EIP-4361 message and its signature."""
 
 import re
-from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from eth_keys.exceptions import BadSignature
 from vettai.chains.evm import abi, reads
 from vettai.chains.evm.addresses import evm_address
 from vettai.chains.evm.settings import EvmNetwork
-from vettai.chains.rpc import Node, ask
+from vettai.chains.rpc import Node, Nodes, ask
 from vettai.config import Config
 from vettai.errors import Invalid, Unauthenticated
 
@@ -74,27 +73,36 @@ def check_message(message: Message, domain: str, now: datetime) -> None:
         raise Unauthenticated("message_early", "the message is not valid yet")
 
 
-async def check_signature(config: Config, nodes: Mapping[str, Node], message: Message, signature: bytes) -> SignedIn:
-    """A key's signature needs no node. A contract's is put to the chain that the message names, and to ours."""
-    if _signer(message.digest, signature) == message.address:
+async def check_signature(config: Config, nodes: Nodes, message: Message, signature: bytes) -> SignedIn:
+    """Verify the signature, and return who signed in. Raises `Unauthenticated`.
+
+    A key's signature needs no node. A contract wallet is asked on the chain that the message names, and must have no
+    other owner on the treasury's chains.
+    """
+    if _recover_address(message.digest, signature) == message.address:
         return SignedIn(message.address, None)
     contract = SignedIn(message.address, abi.encode(_IS_VALID, message.digest, signature))
     names = {each.chain_id: name for name, each in config.networks.items() if isinstance(each, EvmNetwork)}
     if message.chain_id in names and await verifies_on(nodes[names[message.chain_id]], contract):
-        homes = {route.wallet.settings.network for route in config.routes.values()} - {names[message.chain_id]}
-        if not any([await is_anothers_on(nodes[name], contract) for name in homes]):
+        treasury_networks = {route.wallet.settings.network for route in config.routes.values()} - {
+            names[message.chain_id]
+        }
+        if not any([await has_other_owner_on(nodes[name], contract) for name in treasury_networks]):
             return contract
     raise Unauthenticated("wrong_signature", f"the message was not signed by {message.address}")
 
 
 async def verifies_on(node: Node, user: SignedIn) -> bool:
-    """Whether the user owns their address on this chain. A key does on all; a contract can be absent, or another's."""
+    """Whether the user owns their address on this node's chain.
+
+    A key owns its address on every chain. A contract wallet may be absent from one, or have another owner there.
+    """
     if user.contract_check is None:
         return True
     return await reads.read_word(node, user.address, user.contract_check, "isValidSignature") == _VALID
 
 
-async def is_anothers_on(node: Node, user: SignedIn) -> bool:
+async def has_other_owner_on(node: Node, user: SignedIn) -> bool:
     """Whether a contract at the user's address on this chain refuses their signature.
 
     On the treasury's own chain, the balance of that address then belongs to the contract's owner.
@@ -104,7 +112,7 @@ async def is_anothers_on(node: Node, user: SignedIn) -> bool:
     return not await verifies_on(node, user)
 
 
-def _signer(digest: bytes, signature: bytes) -> str | None:
+def _recover_address(digest: bytes, signature: bytes) -> str | None:
     # Hardware wallets end with 0 or 1, and the others with 27 or 28.
     if len(signature) != 65 or signature[64] not in (0, 1, 27, 28):
         return None

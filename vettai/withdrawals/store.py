@@ -37,8 +37,12 @@ _CHANGE = f"""
     WHERE w.payout = given.payout AND w.watched = was_watched AND w.delivered IS NOT DISTINCT FROM was_delivered
 """
 
-Change = tuple[Withdrawal, Delivery]
-"""A withdrawal as it was read, and its delivery as it is to be."""
+
+class DeliveryChange(NamedTuple):
+    withdrawal: Withdrawal
+    """As it was read."""
+    delivery: Delivery
+    """As it is to be."""
 
 
 class NewWithdrawal(NamedTuple):
@@ -73,8 +77,8 @@ async def find(tx: Tx, ids: Sequence[str]) -> dict[str, Withdrawal]:
     return {each.payout.id: each for each in await select(tx, "WHERE p.id = ANY($1)", ids)}
 
 
-async def history(tx: Tx, user: str, before_seq: int | None, limit: int) -> list[Withdrawal]:
-    """What the user asked for, newest first."""
+async def page_of_user(tx: Tx, user: str, before_seq: int | None, limit: int) -> list[Withdrawal]:
+    """List a user's own withdrawals, newest first. Those of conversions are left out."""
     clause = """
         WHERE w.user_id = $1 AND w.conversion_id IS NULL AND ($2::bigint IS NULL OR w.payout < $2)
         ORDER BY w.payout DESC LIMIT $3
@@ -85,11 +89,11 @@ async def history(tx: Tx, user: str, before_seq: int | None, limit: int) -> list
 async def create(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> list[Withdrawal]:
     """Store withdrawals whose reserve this transaction holds. All must be new, or a reserve would be doubled."""
     submitted = await create_payouts(tx, config, [request.payout for request in requests])
-    if not all(created for _, created in submitted):
+    if not all(each.created for each in submitted):
         raise Conflict("id_conflict", "the same request was taken just now")
     made = [
-        Withdrawal(payout, request.chain_id, request.conversion_id, Delivery(watched=payout.route is not None))
-        for request, (payout, _) in zip(requests, submitted, strict=True)
+        Withdrawal(each.payout, request.chain_id, request.conversion_id, Delivery(each.payout.route is not None))
+        for request, each in zip(requests, submitted, strict=True)
     ]
     rows = [(w.payout.seq, w.payout.user_id, w.chain_id, w.conversion_id, w.delivery.watched) for w in made]
     await tx.execute(_INSERT, *columns(rows, 5), [request.usd for request in requests], today(tx))
@@ -98,7 +102,7 @@ async def create(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> l
     return made
 
 
-async def change(tx: Tx, changes: Sequence[Change]) -> None:
+async def save_deliveries(tx: Tx, changes: Sequence[DeliveryChange]) -> None:
     """Save deliveries, with their events. No money moves. Raises `Stale` if another process saved one first."""
     arrays = _CHANGED.of(
         [new for _, new in changes],

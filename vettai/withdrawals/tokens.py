@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from vettai.db import Tx
 from vettai.errors import Unauthenticated
@@ -10,10 +11,15 @@ from vettai.ledger.accounts import canonical_user
 from vettai.withdrawals.signin import SignedIn
 
 
-async def issue_nonce(tx: Tx, seconds: float) -> tuple[str, datetime]:
+class IssuedNonce(NamedTuple):
+    nonce: str
+    expires_at: datetime
+
+
+async def issue_nonce(tx: Tx, seconds: float) -> IssuedNonce:
     nonce, expires_at = secrets.token_hex(16), tx.now() + timedelta(seconds=seconds)
     await tx.execute("INSERT INTO signin_nonces VALUES ($1, $2)", nonce, expires_at)
-    return nonce, expires_at
+    return IssuedNonce(nonce, expires_at)
 
 
 async def redeem_nonce(tx: Tx, nonce: str, user: SignedIn, token_digest: bytes, expires_at: datetime) -> None:
@@ -21,7 +27,7 @@ async def redeem_nonce(tx: Tx, nonce: str, user: SignedIn, token_digest: bytes, 
         raise Unauthenticated("wrong_nonce", "the nonce is unknown, used or expired; ask for another")
     await tx.execute("INSERT INTO wallet_users VALUES ($1) ON CONFLICT DO NOTHING", canonical_user(user.address))
     query = "INSERT INTO user_tokens (digest, expires_at, address, contract_check) VALUES ($1, $2, $3, $4)"
-    await tx.execute(query, token_digest, expires_at, *user)
+    await tx.execute(query, token_digest, expires_at, user.address, user.contract_check)
 
 
 async def find_users(tx: Tx, digests: Sequence[bytes]) -> list[SignedIn | None]:
@@ -35,5 +41,5 @@ async def revoke_token(tx: Tx, token_digest: bytes) -> None:
 
 
 async def forget_expired(tx: Tx) -> None:
-    for table in ("signin_nonces", "user_tokens"):
-        await tx.execute(f"DELETE FROM {table} WHERE expires_at <= $1", tx.now())
+    await tx.execute("DELETE FROM signin_nonces WHERE expires_at <= $1", tx.now())
+    await tx.execute("DELETE FROM user_tokens WHERE expires_at <= $1", tx.now())

@@ -25,10 +25,10 @@ def new_secret() -> str:
     return f"whsec_{base64.b64encode(os.urandom(32)).decode()}"
 
 
-class Sender:
+class WebhookPoster:
     def __init__(self, name: str, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._signers = _load_signers(name, endpoint)
+        self._secrets = _load_secrets(name, endpoint)
         try:
             self._url = httpx.URL(endpoint.url.get_secret_value())
         except (httpx.InvalidURL, ValueError):
@@ -44,7 +44,7 @@ class Sender:
         await self._http.aclose()
 
     async def send(self, claimed: Round, outcomes: Outcomes) -> None:
-        """Fills in `outcomes` as it goes, so that they are true whenever it is cancelled."""
+        """Post a round's events. `outcomes` is filled in as it goes, so it is accurate even after a cancellation."""
         deadline = trio.current_time() + ROUND_SECONDS
 
         async def work(events: Iterator[Event]) -> None:
@@ -58,7 +58,7 @@ class Sender:
                 nursery.start_soon(work, waiting)
 
     async def _post(self, event: Event) -> str | None:
-        """Why the event was not taken, or None if it was."""
+        """Post one event. Returns why it failed, or None if it was delivered."""
         body = orjson.dumps(event_view(event))
         failure: str | None = f"no answer in {self._endpoint.timeout_seconds:g} s"
         try:
@@ -79,7 +79,7 @@ class Sender:
         return {
             "webhook-id": message_id,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": " ".join(signer.sign(message_id, now, body) for signer in self._signers),
+            "webhook-signature": " ".join(secret.sign(message_id, now, body) for secret in self._secrets),
         }
 
 
@@ -92,8 +92,8 @@ async def _drain(answer: httpx.Response) -> None:
                     return
 
 
-def _load_signers(name: str, endpoint: Endpoint) -> list[Webhook]:
-    """One for each secret. There are two while a secret is being replaced."""
+def _load_secrets(name: str, endpoint: Endpoint) -> list[Webhook]:
+    """Load the endpoint's signing secrets. There are two while one is being replaced."""
     path = endpoint.secret_file
     key = f"webhooks.{name}.{'secret_file' if path else 'secret_env'}"
     try:
