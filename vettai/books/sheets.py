@@ -12,8 +12,9 @@ Format = Literal["csv", "jsonl"]
 
 MEDIA_TYPES = {"csv": "text/csv; charset=utf-8", "jsonl": "application/x-ndjson"}
 
-# A spreadsheet runs a cell that starts with a sign, in either width, and rewrites one that looks like a number,
-# a date or a truth value. Set to another separator, it also starts cells in the middle of ours.
+# A spreadsheet runs a cell as a formula if it starts with =, +, - or @, or their full-width forms, and converts one
+# that looks like a number, a date or a truth value. If it splits on another separator, a cell can also start in the
+# middle of one of ours.
 _SIGN = r"[\s\"\x00-\x1f]*+[=+\-@\uff1d\uff0b\uff0d\uff20]"
 _NOT_TEXT = re.compile(rf"\A(?=['\s]|{_SIGN}|(?=\D*+\d)[\d\s.,:/+\-e%$()]*+\Z|(?:true|false)\Z)", re.I)
 _INNER_FORMULA = re.compile(rf"(?<=[;\t\r\n])(?={_SIGN})")

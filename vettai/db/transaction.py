@@ -13,7 +13,7 @@ from vettai.db.locks import EVENT_FEED_LOCK
 Row = asyncpg.Record
 Clock = Callable[[], datetime]
 Hook = Callable[["Tx", object], Awaitable[None]]
-"""Lets a feature take part in a transaction of a package below it. It is given whatever that package reports."""
+"""A callback that `Tx.run_hooks` runs inside a transaction, so that a package can involve features above it."""
 
 _APPEND_EVENTS = f"""
     WITH turn AS (SELECT {EVENT_FEED_LOCK})

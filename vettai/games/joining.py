@@ -104,7 +104,7 @@ class _JoinBatch:
     """The games in play, by room."""
     members: set[tuple[str, str]]
     earlier_joins: dict[str | None, tuple[Join, str]]
-    """By id, each earlier join and the game that it entered."""
+    """For the id of each earlier join: that join, and the id of the game that it entered."""
     new_joins: list[tuple[str | None, ...]] = field(default_factory=list)
     started: list[Game] = field(default_factory=list)
     admitted: list[tuple[str, str]] = field(default_factory=list)

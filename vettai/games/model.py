@@ -95,7 +95,7 @@ class GameSummaryView(TypedDict):
     nonce: NotRequired[str | None]
 
 
-class GameView(GameSummaryView, ResultsView):
+class GameView(ResultsView, GameSummaryView):
     terms: TermsView
 
 

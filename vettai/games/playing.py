@@ -128,7 +128,7 @@ class _PlayBatch:
         if not self.new:
             return
         if await self.tx.execute(_INSERT, [play._asdict() for play in self.new]) < len(self.new):
-            # A play of another game took an id just now. Plays that share this commit are then run one by one.
+            # Another transaction has just used one of the ids. Raising makes `SharedCommit` retry each play alone.
             raise _id_conflict(self.new[0])
         await store.save(self.tx, [self.games[name] for name in {play.game for play in self.new}])
         await self.tx.execute(_RAISE_BESTS, *columns([key + best for key, best in self.raised.items()], 4))

@@ -14,7 +14,7 @@ from vettai.ledger.accounts import HOUSE, RENAMING, UNEXPLAINED
 
 
 class Entry(NamedTuple):
-    """One movement. `kind` and `ref` together name the fact, which the database books at most once."""
+    """A movement between two accounts. The database books each pair of `kind` and `ref` at most once."""
 
     kind: str
     ref: str

@@ -25,7 +25,7 @@ _LOCK = """
     WHERE (account, asset) IN (SELECT * FROM unnest($1::text[], $2::text[]))
     ORDER BY account, asset FOR NO KEY UPDATE
 """
-# One statement, so that a payout which is signed meanwhile is seen once. The limit is a signer's largest pass.
+# One statement, so that a payout which is signed meanwhile is counted once. A signer takes at most 2,000 at a time.
 _OWED = """
     SELECT (
         SELECT coalesce(sum(amount), 0) FROM payout_summaries WHERE status = 'sending' AND debit = $1 AND asset = $2

@@ -29,7 +29,7 @@ _ALL_TIME = 0
 _EVENTS_PER_COMMIT = 20_000
 _NOW = "floor(extract(epoch FROM now()))::bigint"
 
-# Every step is a multiple of the shortest, so the payouts are summed once and the sums are summed again.
+# Payouts are summed by the shortest step. Each longer step is a multiple of it, and is summed from those sums.
 _ADD = """
     WITH paid AS (
         SELECT floor(date_part('epoch', e.at))::bigint / $3 * $3 AS start, p.*,

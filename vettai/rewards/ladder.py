@@ -34,7 +34,7 @@ _ONE_RANK = """
     SELECT address, points, 1 + (
         SELECT count(*) FROM ladder_standings
         WHERE week = $1 AND points >= s.points AND (points > s.points OR reached < s.reached)
-    ) FROM ladder_standings s WHERE week = $1 AND address = $2
+    ) AS rank FROM ladder_standings s WHERE week = $1 AND address = $2
 """
 
 
@@ -176,19 +176,19 @@ async def _last_paid(tx: Tx) -> date:
 
 
 async def standings(tx: Tx, config: Config, week: date, limit: int, address: str | None) -> LadderView:
-    """The top of a week's ladder, or one address's place on it."""
+    """Read the top of a week's ladder, or only the place of `address` if one is given."""
     if address is None:
-        ranked = [(*row, rank) for rank, row in enumerate(await tx.fetch(_RANKED, week, limit), 1)]
+        ranked = list(enumerate(await tx.fetch(_RANKED, week, limit), 1))
     else:
-        ranked = [tuple(row) for row in await tx.fetch(_ONE_RANK, week, address)]
+        ranked = [(row["rank"], row) for row in await tx.fetch(_ONE_RANK, week, address)]
     paid = week <= await _last_paid(tx)
     prizes = await _paid_prizes(tx, week) if paid else _promised_prizes(config)
     return {
         "week": week_name(week),
         "status": "paid" if paid else "open",
         "standings": [
-            {"rank": rank, "address": player, "points": points, "prize": prizes.get(rank)}
-            for player, points, rank in ranked
+            {"rank": rank, "address": row["address"], "points": row["points"], "prize": prizes.get(rank)}
+            for rank, row in ranked
         ],
     }
 

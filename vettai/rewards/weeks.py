@@ -13,7 +13,7 @@ def week_of(moment: datetime) -> date:
 
 
 def last_due_week(now: datetime, pay_after_seconds: int) -> date:
-    """The newest week whose time to be paid has come."""
+    """Return the newest week that ended at least `pay_after_seconds` ago."""
     return week_of(now - timedelta(weeks=1, seconds=pay_after_seconds))
 
 

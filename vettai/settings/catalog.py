@@ -44,7 +44,7 @@ class Catalog(Section):
     @field_validator("wallet_settings")
     @classmethod
     def _normalize_wallets(cls, wallets: dict[str, WalletSettings], info: ValidationInfo) -> dict[str, WalletSettings]:
-        # A section that failed its own checks is absent, and its error is the one to report.
+        # A section that failed its own checks is absent from `info.data`. Skip this, so that its error is reported.
         for name, wallet in wallets.items() if "networks" in info.data else ():
             key = f"wallets.{name}"
             family = FAMILIES[pick(info.data["networks"], wallet.network, f"{key}.network").kind]

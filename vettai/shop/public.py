@@ -31,7 +31,7 @@ async def public_receipts(node: Node, address: str) -> list[PublicReceipt]:
 
 
 def _receipt(each: Transaction, address: str) -> PublicReceipt:
-    # Anyone can send us a payout's memo, so it names a payout only on what the treasury itself signed.
+    # Anyone can put a payout's id in a memo, so it is believed only in a transaction that the treasury sent.
     if each.sender == address:
         return PublicReceipt(each.mined_at, "paid", each.payout_id, each.value, each.recipient, each.block, each.hash)
     return PublicReceipt(each.mined_at, "took", order_id_in(each.memo), each.value, each.sender, each.block, each.hash)

@@ -132,7 +132,8 @@ async def _payout_id(tx: Tx, receipt: Receipt) -> str:
     if not receipt.unrefunded:
         return str(receipt.refund_id)
     first = refund_id(str(receipt.tx_hash))
-    # The chain may hold a refund that a restored backup has forgotten. Under its id, it is adopted and not sent again.
+    # After a restore, the chain may hold a refund that the database lacks. Reusing its id makes intake adopt that
+    # transaction instead of sending another.
     for transfer in await foreign.unmatched(tx, [str(receipt.sender)]):
         if transfer.payout_id and transfer.payout_id.startswith(first):
             return transfer.payout_id

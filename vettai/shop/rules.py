@@ -68,7 +68,7 @@ def unpaid_reason(order: Order, payment: Incoming) -> UnpaidReason | None:
     """Say why a payment with this order's memo does not pay the order, or return None if it does."""
     if order.status == "paid":
         return "already_paid"
-    # The block's time decides, never the order's status: the watcher may be hours behind.
+    # The block's time decides whether it is late, not the order's status, since the watcher may be hours behind.
     if payment.mined_at is None or payment.mined_at > order.expires_at:
         return "expired"
     if order.sender not in (None, payment.sender):

@@ -73,7 +73,8 @@ class WebhookPoster:
         return failure
 
     def _sign(self, event: Event, body: bytes) -> dict[str, str]:
-        # A restored database uses event ids again, and a receiver must not drop those as duplicates.
+        # The time is part of the id because a restored database reuses event ids, which receivers would drop as
+        # duplicates.
         message_id = f"evt_{event.id}_{event.at:%Y%m%d%H%M%S%f}"
         now = datetime.now(UTC)
         return {
@@ -84,7 +85,7 @@ class WebhookPoster:
 
 
 async def _drain(answer: httpx.Response) -> None:
-    """Only the status counts. A short body is read, undecoded, so that the connection can be used again."""
+    """Read and discard a short body, so that the connection can be used again."""
     with suppress(httpx.HTTPError):
         async with aclosing(answer.aiter_raw()) as chunks:  # type: ignore[type-var]
             async for _ in chunks:

@@ -13,7 +13,7 @@ from vettai.settings.webhooks import Endpoint
 from vettai.webhooks.rules import rest_seconds, retry_seconds, wanted
 
 ROUND_SECONDS = 3
-"""No delivery of a round starts later than this."""
+"""A round starts no delivery once this long has passed."""
 
 _EVENTS_MAX = 500
 _LEASE_MARGIN_SECONDS = 5
@@ -51,7 +51,7 @@ _RETRY_LATER = """
 """
 
 Outcomes = dict[int, str | None]
-"""By event that was tried, why it failed, or None if it was delivered."""
+"""For the id of each event that was tried: why it failed, or None if it was delivered."""
 
 
 class Round(NamedTuple):

@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 
 from vettai.settings.webhooks import Endpoint
 
-# However long an endpoint was down, its new events flow again this soon after it is back.
+# The longest wait of new events, so that they flow again soon after an endpoint is back.
 _REST_SECONDS_MAX = 30
 
 

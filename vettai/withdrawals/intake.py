@@ -131,7 +131,7 @@ class WithdrawalIntake:
 
     def _request(self, user: SignedIn, key: str, route: WithdrawalRoute, amount: int) -> NewWithdrawal:
         owner = canonical_user(user.address)
-        # The id follows from the key, so a repeat finds its payout by the same unique index as any other.
+        # The payout's id is derived from the user and their idempotency key, so a repeat finds the same payout.
         payout_id = mint_id("withdrawal", hashlib.sha256(f"{owner} {key}".encode()).hexdigest()[:32])
         recipient = parse_recipient(self._config, route.wallet, user.address)
         payout = NewPayout(payout_id, route.wallet, route.asset, recipient, amount, kind="withdrawal")._replace(
@@ -198,7 +198,7 @@ async def _store_batch(tx: Tx, config: Config, batch: Sequence[_CheckedRequest])
     usage = await limits.DailyUsage.read(tx, {request.payout.user_id for request in requests})
     reserved: dict[str, NewWithdrawal] = {}
     refusals: dict[int, Problem] = {}
-    # Postings lock balances in this order too.
+    # Reserves are taken in the order in which postings lock balances, to avoid deadlocks.
     for index, request in sorted(enumerate(requests), key=lambda pair: (pair[1].payout.debit, pair[1].payout.asset)):
         payout = request.payout
         if payout.id in stored or payout.id in reserved:

@@ -19,8 +19,8 @@ _IS_VALID = "isValidSignature(bytes32,bytes)"
 # The whole word is compared, since a contract that echoes its input also begins with the selector.
 _VALID = int.from_bytes(abi.selector(_IS_VALID).ljust(32, b"\0"))
 
-# Strangers choose this text, and siwe's parsers take a large part of a second over a long URI. Here no field can
-# cross a line or be matched in two ways, so the cost follows the length. URIs are signed, but mean nothing to us.
+# Anyone can send this text, and the siwe library takes most of a second over a long URI. In this pattern no field
+# crosses a line or matches in two ways, so the time is linear. URIs are signed, but not used.
 _SCHEME = r"[A-Za-z][A-Za-z0-9+.-]*"
 _URI = rf"{_SCHEME}:[!-~]*"
 _TIME = r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(?:\.\d+)?(?:[Zz]|[+-]\d\d:\d\d)"
