@@ -4,21 +4,18 @@ import fcntl
 import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
-
-import httpx
 
 from vettai.errors import Refusal
 from vettai.sandbox.evm import EvmChain
-from vettai.sandbox.processes import bare_environment, cache_directory, child_process, free_port
+from vettai.sandbox.node_process import node_process
+from vettai.sandbox.processes import cache_directory, free_port
 
 _VERSION = "1.7.1"
 _PACKAGE = f"@foundry-rs/anvil@{_VERSION}"
 _NATIVE_BINARY = "node_modules/@foundry-rs/anvil-*/bin/anvil"
-_START_SECONDS = 30
 
 
 @contextmanager
@@ -39,20 +36,9 @@ def anvil(
     with (
         # anvil spills old states into its home, and leaves them there.
         tempfile.TemporaryDirectory(prefix="vettai-anvil-") as home,
-        tempfile.TemporaryFile("w+") as log,
         closing(EvmChain(f"http://127.0.0.1:{port}", chain_id)) as chain,
-        child_process(
-            [*command, f"--port={port}"],
-            env=bare_environment() | {"HOME": home},
-            cwd=Path(home),
-            stdout=log,
-            stderr=log,
-            grace_seconds=2,
-        ) as child,
+        node_process([*command, f"--port={port}"], Path(home), chain),
     ):
-        if not _comes_up(chain, child):
-            log.seek(0)
-            raise Refusal(f"anvil did not start: {log.readline().strip() or 'it gave no reason'}")
         yield chain
 
 
@@ -87,12 +73,3 @@ def _install(prefix: Path) -> None:
             if result.returncode != 0 or not any(draft.glob(_NATIVE_BINARY)):
                 raise Refusal(f"npm could not fetch anvil. Run: npm install --global {_PACKAGE}")
             draft.rename(prefix)
-
-
-def _comes_up(chain: EvmChain, child: subprocess.Popen[bytes]) -> bool:
-    deadline = time.monotonic() + _START_SECONDS
-    while child.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            return int(chain.rpc("eth_chainId"), 16) == chain.chain_id
-        time.sleep(0.01)
-    return False

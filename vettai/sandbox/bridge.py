@@ -7,19 +7,15 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import httpx
-from eth_abi.abi import decode
+from eth_utils.address import to_checksum_address
 
-from vettai.addresses import evm_address
-from vettai.chains.evm.bridge_abi import MESSAGE_OUTBOUND
-from vettai.sandbox.evm import EvmChain, RpcError, calldata
+from vettai.sandbox.evm import EvmChain, RpcError
 
 RELAY_FEE_WEI = 19 * 10**12
 
 _PLENTY = 10**30
 _MESSAGES_PER_TRANSACTION = 64
 _POLL_SECONDS = 0.25
-# It has an address of its own, so that it never takes a nonce from someone who uses anvil's accounts.
-_RELAYER = evm_address(b"vettai relayer".ljust(20, b"\1"))
 
 
 class Message(NamedTuple):
@@ -36,12 +32,16 @@ class LocalBridge:
         self.source_socket = source.deploy("Socket", RELAY_FEE_WEI)
         self.connector = source.deploy("Connector", destination.chain_id)
         self.controller = source.deploy("Controller", token, self.source_socket)
-        self.limit_sending()
         self.token = destination.deploy("Token", "USDC", decimals)
         self.socket = destination.deploy("Socket", 0)
         self.vault = destination.deploy("Vault", self.token, self.socket, _PLENTY)
-        destination.send(self.token, "mint(address,uint256)", self.vault, _PLENTY)
-        destination.rpc("anvil_setBalance", _RELAYER, hex(_PLENTY))
+        self._source_socket = source.contract("Socket", self.source_socket)
+        self._socket = destination.contract("Socket", self.socket)
+        self._vault = destination.contract("Vault", self.vault)
+        self.limit_sending()
+        destination.transact(destination.contract("Token", self.token), "mint", self.vault, _PLENTY)
+        # The relayer runs in a thread, so it must not share the deployer's nonces.
+        self._relayer = destination.new_account(1000 * 10**18).address
 
     @property
     def settings(self) -> dict[str, str]:
@@ -49,36 +49,45 @@ class LocalBridge:
         return {"controller": self.controller, "connector": self.connector, "vault": self.vault, "socket": self.socket}
 
     def limit_sending(self, limit: int = _PLENTY, liquidity: int = _PLENTY) -> None:
-        self.source.send(self.controller, "setLimits(address,uint256,uint256)", self.connector, limit, liquidity)
+        controller = self.source.contract("Controller", self.controller)
+        self.source.transact(controller, "setLimits", self.connector, limit, liquidity)
 
     def limit_unlocking(self, limit: int = _PLENTY, per_second: int = 0) -> None:
         """The vault pays no more than this, and owes the rest."""
-        self.destination.send(self.vault, "setLimit(uint256,uint256)", limit, per_second)
+        self.destination.transact(self._vault, "setLimit", limit, per_second)
 
     def messages(self, first: int = 0, last: int | None = None) -> list[Message]:
-        blocks = {"fromBlock": hex(first), "toBlock": "latest" if last is None else hex(last)}
-        sent = map(MESSAGE_OUTBOUND.read, self.source.rpc("eth_getLogs", {"address": self.source_socket} | blocks))
-        return [Message(fields[4], *decode(["address", "uint256"], fields[8])) for fields in sent if fields]
+        messages = []
+        for log in self._source_socket.events.MessageOutbound.get_logs(from_block=first, to_block=last):
+            receiver, amount = self.source.web3.codec.decode(["address", "uint256"], log["args"]["payload"])
+            messages.append(Message(log["args"]["msgId"], to_checksum_address(receiver), amount))
+        return messages
 
     def relay(self, messages: Sequence[Message] | None = None) -> list[Message]:
         """Execute those of these, or of all, that have not run. They share a transaction. Return them."""
         messages = self.messages() if messages is None else messages
-        questions = ("0x" + calldata("messageExecuted(bytes32)", message.id).hex() for message in messages)
+        questions = (self._socket.encode_abi("messageExecuted", [message.id]) for message in messages)
         ran = self.destination.batch(("eth_call", {"to": self.socket, "data": data}, "latest") for data in questions)
         due = [message for message, answer in zip(messages, ran, strict=True) if not int(answer, 16)]
         for start in range(0, len(due), _MESSAGES_PER_TRANSACTION):
             arguments = (self.vault, self.connector, due[start : start + _MESSAGES_PER_TRANSACTION])
-            signature = "execute(address,address,(bytes32,address,uint256)[])"
-            self.destination.send(self.socket, signature, *arguments, sender=_RELAYER)
+            self.destination.transact(self._socket, "execute", *arguments, sender=self._relayer)
         return due
 
+    def relay_delay(self) -> int:
+        """Seconds for which the relayer is to hold each message."""
+        return int(self._source_socket.functions.relayDelay().call())
+
+    def unlock_limit(self) -> int:
+        """The most that the vault would pay now."""
+        return int(self._vault.functions.getCurrentUnlockLimit(self.connector).call())
+
     def owed(self, receiver: str) -> int:
-        return int(self.destination.call(self.vault, "pendingUnlocks(address,address)", self.connector, receiver))
+        return int(self._vault.functions.pendingUnlocks(self.connector, to_checksum_address(receiver)).call())
 
     def release(self, receiver: str) -> None:
-        self.destination.send(
-            self.vault, "unlockPendingFor(address,address)", receiver, self.connector, sender=_RELAYER
-        )
+        arguments = (to_checksum_address(receiver), self.connector)
+        self.destination.transact(self._vault, "unlockPendingFor", *arguments, sender=self._relayer)
 
     @contextmanager
     def relaying(self) -> Iterator[None]:
@@ -109,16 +118,16 @@ class _Relayer:
 
     def step(self) -> None:
         bridge = self._bridge
-        confirmed = int(bridge.source.rpc("eth_blockNumber"), 16) - 1
+        confirmed = bridge.source.web3.eth.block_number - 1
         if confirmed >= self._next_block:
             self._seen_at |= dict.fromkeys(bridge.messages(self._next_block, confirmed), time.monotonic())
             self._next_block = confirmed + 1
         if self._seen_at:
-            self._relay_due(time.monotonic() - bridge.source.call(bridge.source_socket, "relayDelay()"))
+            self._relay_due(time.monotonic() - bridge.relay_delay())
         for receiver in sorted(self._maybe_owed):
             if not bridge.owed(receiver):
                 self._maybe_owed.remove(receiver)
-            elif bridge.destination.call(bridge.vault, "getCurrentUnlockLimit(address)", bridge.connector):
+            elif bridge.unlock_limit():
                 bridge.release(receiver)
 
     def _relay_due(self, seen_by: float) -> None:

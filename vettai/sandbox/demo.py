@@ -5,22 +5,24 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
 import httpx
 from eth_account import Account
+from eth_utils.address import to_checksum_address
 from rich.console import Console
 from rich.table import Table
 
-from vettai.addresses import evm_address, nimiq_address
+from vettai.addresses import nimiq_address
 from vettai.logs import configure_logs
-from vettai.money import format_amount
+from vettai.sandbox.anvil import anvil
 from vettai.sandbox.demo_game import play_game
 from vettai.sandbox.demo_withdrawal import withdraw_prize
 from vettai.sandbox.processes import free_port
 from vettai.sandbox.service import admin_key, api_client, service_process, wait_until, wait_until_ready
-from vettai.sandbox.stage import Stage, open_stage
+from vettai.sandbox.stage import Stage, StartChain, open_stage
 
 _PAYOUTS_PER_ASSET = 100
 
@@ -36,13 +38,13 @@ class Owed(NamedTuple):
     units: int
 
 
-def run_demo() -> bool:
+def run_demo(start_chain: StartChain = anvil) -> bool:
     configure_logs("error")
     started, port = time.monotonic(), free_port()
     _console.print("Starting PostgreSQL, two EVM chains and the Nimiq simulator")
     with (
         tempfile.TemporaryDirectory(prefix="vettai-demo-") as scratch,
-        open_stage(Path(scratch), port) as stage,
+        open_stage(Path(scratch), port, start_chain=start_chain) as stage,
         api_client(f"http://127.0.0.1:{port}", admin_key(stage.cluster.url())) as api,
     ):
         # Small steps make the sending last long enough to be interrupted.
@@ -75,7 +77,11 @@ def run_demo() -> bool:
 
 
 def _invent_payouts() -> list[Owed]:
-    spell = {"NIM": nimiq_address, "ETH": evm_address, "USDC": evm_address}
+    spell: dict[str, Callable[[bytes], str]] = {
+        "NIM": nimiq_address,
+        "ETH": to_checksum_address,
+        "USDC": to_checksum_address,
+    }
     return [
         Owed(f"{asset}-{number}", asset, spell[asset](secrets.token_bytes(20)), 1000 + number)
         for number in range(_PAYOUTS_PER_ASSET)
@@ -85,14 +91,14 @@ def _invent_payouts() -> list[Owed]:
 
 def _submit(stage: Stage, api: httpx.Client, owed: list[Owed]) -> None:
     payouts = [
-        {"id": name, "asset": asset, "to": to, "amount": format_amount(units, _decimals(stage, asset))}
+        {"id": name, "asset": asset, "to": to, "amount": f"{_amount(stage, asset, units):f}"}
         for name, asset, to, units in owed
     ]
     api.post("/v1/payouts/batch", json={"payouts": payouts}).raise_for_status()
 
 
-def _decimals(stage: Stage, asset: str) -> int:
-    return int(stage.config["assets"][asset]["decimals"])
+def _amount(stage: Stage, asset: str, units: int) -> Decimal:
+    return Decimal(units).scaleb(-stage.config["assets"][asset]["decimals"])
 
 
 def _sending_on_both_rails(api: httpx.Client) -> int:
@@ -123,7 +129,7 @@ def _audit(stage: Stage, api: httpx.Client, owed: list[Owed]) -> bool:
         surpluses = [read(each.to) - each.units for each in theirs]
         signs = Counter((surplus > 0) - (surplus < 0) for surplus in surpluses)
         books_match = all(
-            held["amount"] == format_amount(read(held["address"]), _decimals(stage, asset))
+            Decimal(held["amount"]) == _amount(stage, asset, read(held["address"]))
             for held in holdings
             if held["asset"] == asset
         )

@@ -8,7 +8,6 @@ from urllib.parse import quote
 import httpx
 
 from vettai.errors import Refusal
-from vettai.ledger.accounts import canonical_user
 
 
 def play_game(api: httpx.Client, winner: str) -> str:
@@ -22,7 +21,7 @@ def play_game(api: httpx.Client, winner: str) -> str:
 
     room = f"demo-{secrets.token_hex(4)}"
     post("rooms", id=room, settlement="sealed", scoring="external", asset="USDC", seedPool="100", durationSeconds=600)
-    scores = {canonical_user(winner): 540, f"{room}-ann": 380, f"{room}-bob": 120}
+    scores = {winner.lower(): 540, f"{room}-ann": 380, f"{room}-bob": 120}
     for user, score in scores.items():
         game = post(f"rooms/{room}/join", user=user)["id"]
         post(f"games/{game}/scores", id=f"{room}-{score}", user=user, score=score)

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 import httpx
@@ -9,7 +10,6 @@ from eth_account.messages import encode_defunct
 from eth_account.signers.local import LocalAccount
 
 from vettai.errors import Refusal
-from vettai.money import parse_amount
 from vettai.sandbox.service import wait_until
 from vettai.sandbox.stage import APPCHAIN_ID, BASE_ID, Stage
 
@@ -48,7 +48,7 @@ def withdraw_prize(stage: Stage, api: httpx.Client, account: LocalAccount, amoun
         return bool(status == "delivered")
 
     wait_until(delivered, "the withdrawal to be delivered")
-    arrived, expected = stage.base.token_balance(token, account.address) - before, parse_amount(amount, 6)
+    arrived, expected = stage.base.token_balance(token, account.address) - before, int(Decimal(amount).scaleb(6))
     if arrived != expected:
         raise Refusal.mismatch(f"USDC on chain {BASE_ID}", f"{expected} more base units", arrived)
 

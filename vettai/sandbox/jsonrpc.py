@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
 
+import httpx
 import orjson
 
 
@@ -36,6 +37,12 @@ class Reply:
 
 Responder = Callable[[bytes], Reply]
 Handler = Callable[[str, Any], Any]
+
+
+def loopback_client(**options: Any) -> httpx.Client:
+    """An HTTP client for plain HTTP on this machine."""
+    # A proxy named in the environment could not reach the port, and loading certificates would take 25 ms.
+    return httpx.Client(trust_env=False, verify=False, **options)
 
 
 @contextmanager

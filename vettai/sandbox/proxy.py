@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 import orjson
 
-from vettai.sandbox.jsonrpc import DropConnection, Reply, RpcFault, dispatch, method_of, serve
+from vettai.sandbox.jsonrpc import DropConnection, Reply, RpcFault, dispatch, loopback_client, method_of, serve
 
 __all__ = ["Call", "DropConnection", "Proxy", "RpcFault", "rpc_proxy"]
 
@@ -89,7 +89,7 @@ class Proxy:
 @contextmanager
 def rpc_proxy(upstream_url: str) -> Iterator[Proxy]:
     headers = {"Content-Type": "application/json"}
-    with httpx.Client(headers=headers, timeout=_UPSTREAM_TIMEOUT_SECONDS, trust_env=False) as client:
+    with loopback_client(headers=headers, timeout=_UPSTREAM_TIMEOUT_SECONDS) as client:
         proxy = Proxy(upstream_url, client)
         with serve(proxy.respond) as proxy.url:
             yield proxy

@@ -17,6 +17,7 @@ from vettai.api.keys import create_key
 from vettai.config import DATABASE_URL_VARIABLE
 from vettai.db import open_database
 from vettai.errors import Refusal
+from vettai.sandbox.jsonrpc import loopback_client
 from vettai.sandbox.processes import Output, child_process
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ def admin_key(database_url: str, name: str = "sandbox") -> str:
 
 
 def api_client(url: str, key: str) -> httpx.Client:
-    return httpx.Client(base_url=url, headers={"authorization": f"Bearer {key}"}, timeout=60, trust_env=False)
+    return loopback_client(base_url=url, headers={"authorization": f"Bearer {key}"}, timeout=60)
 
 
 @contextmanager

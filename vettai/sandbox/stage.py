@@ -2,25 +2,29 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import tomli_w
+from eth_account import Account
+from nacl.signing import SigningKey
 
-from vettai.addresses import RailKind
-from vettai.chains.evm.transaction import EvmKey
-from vettai.chains.nimiq.rail import NimiqKey
+from vettai.addresses import nimiq_address
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.bridge import LocalBridge
 from vettai.sandbox.evm import EvmChain
 from vettai.sandbox.nimiq import NimiqChain, nimiq_simulator
+from vettai.sandbox.nimiq.transaction import digest
 from vettai.sandbox.postgres import Cluster, private_cluster
 
 APPCHAIN_ID, BASE_ID = 957, 8453
 _EVM_BLOCK_SECONDS = 0.25
+
+StartChain = Callable[..., AbstractContextManager[EvmChain]]
+"""`anvil`, or a function that starts another node from the same arguments."""
 
 
 @dataclass
@@ -42,19 +46,27 @@ class Stage:
         return path
 
 
-def new_wallet(path: Path, kind: RailKind, network: str) -> dict[str, Any]:
+def new_wallet(path: Path, kind: Literal["evm", "nimiq"], network: str) -> dict[str, Any]:
     """Write a random key that only its owner can read, and return its wallet's settings."""
     secret = secrets.token_bytes(32)
     path.unlink(missing_ok=True)
     path.touch(mode=0o600)
     path.write_text(secret.hex())
-    address = EvmKey(secret).address if kind == "evm" else NimiqKey(secret).address
+    if kind == "evm":
+        address = Account.from_key(secret).address
+    else:
+        address = nimiq_address(digest(bytes(SigningKey(secret).verify_key))[:20])
     return {"network": network, "address": address, "key_file": str(path)}
 
 
 @contextmanager
 def open_stage(
-    directory: Path, port: int, *, nimiq_block_seconds: float = 0.02, anvil_args: Sequence[str] = ()
+    directory: Path,
+    port: int,
+    *,
+    nimiq_block_seconds: float = 0.02,
+    anvil_args: Sequence[str] = (),
+    start_chain: StartChain = anvil,
 ) -> Iterator[Stage]:
     """The chains start empty each time, so the database does too."""
     directory = directory.absolute()
@@ -62,8 +74,10 @@ def open_stage(
     with ExitStack() as stack:
         cluster = stack.enter_context(private_cluster(directory / "sandbox-database"))
         nimiq = stack.enter_context(nimiq_simulator(block_seconds=nimiq_block_seconds))
-        appchain = stack.enter_context(anvil(APPCHAIN_ID, block_seconds=_EVM_BLOCK_SECONDS, extra_args=anvil_args))
-        base = stack.enter_context(anvil(BASE_ID, block_seconds=_EVM_BLOCK_SECONDS, extra_args=anvil_args))
+        appchain, base = (
+            stack.enter_context(start_chain(chain_id, block_seconds=_EVM_BLOCK_SECONDS, extra_args=anvil_args))
+            for chain_id in (APPCHAIN_ID, BASE_ID)
+        )
         usdc = appchain.deploy("Token", "USDC", 6)
         bridge = LocalBridge(appchain, usdc, base)
         tokens = {"appchain": {"USDC": usdc}, "base": {"USDC": bridge.token}}
@@ -83,7 +97,7 @@ def _fund_treasury(stage: Stage, port: int) -> None:
     usdc = stage.tokens["appchain"]["USDC"]
     stage.appchain.fund(hot["address"], 100 * 10**18)
     stage.appchain.fund(hot["account"], 1000 * 10**18)
-    stage.appchain.send(usdc, "mint(address,uint256)", hot["account"], 10_000_000 * 10**6)
+    stage.appchain.transact(stage.appchain.contract("Token", usdc), "mint", hot["account"], 10_000_000 * 10**6)
     stage.nimiq.fund(nim["address"], 10_000_000 * 10**5)
     evm = {"kind": "evm", "confirmations": 1, "poll_seconds": 0.2, "books_seconds": 0.5}
     stage.config = {

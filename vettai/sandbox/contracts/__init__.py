@@ -4,18 +4,19 @@ After changing a source, run `python -m vettai.sandbox.contracts`.
 """
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TypedDict
+
+from eth_typing import ABI
 
 DIRECTORY = Path(__file__).parent
 
 
-@dataclass(frozen=True)
-class Artifact:
-    bytecode: bytes
-    constructor_types: list[str]
+class Artifact(TypedDict):
+    abi: ABI
+    bytecode: str
 
 
 def load_artifact(name: str) -> Artifact:
-    artifact = json.loads((DIRECTORY / f"{name}.json").read_text())
-    return Artifact(bytes.fromhex(artifact["bytecode"][2:]), artifact["constructor_types"])
+    artifact: Artifact = json.loads((DIRECTORY / f"{name}.json").read_text())
+    return artifact

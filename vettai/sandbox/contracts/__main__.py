@@ -3,20 +3,16 @@
 import json
 from pathlib import Path
 
-from eth_utils.abi import collapse_if_tuple
 from vyper import compile_code  # type: ignore[import-untyped]
 
 from vettai.sandbox.contracts import DIRECTORY
 
 
 def build_artifact(source: Path) -> str:
+    """JSON with one line for each entry of the ABI, so that a change is easy to read."""
     output = compile_code(source.read_text(), source.name, output_formats=["abi", "bytecode"])
-    inputs = [each for entry in output["abi"] if entry["type"] == "constructor" for each in entry["inputs"]]
-    artifact = {
-        "constructor_types": [collapse_if_tuple(each) for each in inputs],
-        "bytecode": output["bytecode"],
-    }
-    return json.dumps(artifact, indent=2) + "\n"
+    entries = ",\n".join(f"    {json.dumps(entry)}" for entry in output["abi"])
+    return f'{{\n  "abi": [\n{entries}\n  ],\n  "bytecode": "{output["bytecode"]}"\n}}\n'
 
 
 if __name__ == "__main__":
