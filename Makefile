@@ -2,8 +2,15 @@
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+GETH_VERSION := v1.17.10
+# Beside tests/nodes, these run on geth as well as on anvil.
+NODE_TESTS := $(addprefix tests/payouts/test_,paying.py evm_fees.py evm_cancelling.py kills.py) \
+	tests/withdrawals/test_deposits.py
 
-.PHONY: demo test lint bench binary constraints programs
+# Tests start many processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-nodes lint bench binary constraints programs
 # Two installations into one environment must not overlap.
 .NOTPARALLEL:
 
@@ -12,6 +19,11 @@ demo: programs
 
 test: .venv/.dev programs
 	$(BIN)/pytest -n 4 --dist worksteal
+
+test-nodes: .venv/.dev programs
+	@sh scripts/install_geth.sh $(GETH_VERSION) "$(CURDIR)/$(BIN)"
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(BIN)/pytest -n 4 --dist worksteal --evm-node=geth -m 'not anvil_only' \
+		tests/nodes $(NODE_TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -1,10 +1,12 @@
 import secrets
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 import structlog
+import trio
 
 from tests.world import World
 from vettai.sandbox.postgres import private_cluster
@@ -12,18 +14,62 @@ from vettai.sandbox.postgres import private_cluster
 # By default a logged exception is drawn with its locals, which holds the service's event loop for seconds.
 structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
 
+# They need geth, so they run only when they are named, as `make test-nodes` does.
+collect_ignore = ["nodes"]
 
-@pytest.fixture(scope="session")
-def cluster():
-    with tempfile.TemporaryDirectory() as scratch, private_cluster(Path(scratch) / "postgres") as cluster:
-        # Syncing hundreds of scratch databases at shutdown takes a minute. Tests of crashes make their own cluster.
-        settings = ["--command=ALTER SYSTEM SET fsync = off", "--command=SELECT pg_reload_conf()"]
-        subprocess.run([cluster.binaries / "psql", *settings, cluster.url()], check=True, capture_output=True)
-        yield cluster
+
+def pytest_addoption(parser):
+    parser.addoption("--evm-node", choices=["anvil", "geth"], default="anvil", help="the node behind `world.evm()`")
 
 
 @pytest.fixture
-def world(cluster, tmp_path):
-    world = World(tmp_path, cluster.create_database(f"test_{secrets.token_hex(6)}"))
+def evm_node(request):
+    return request.config.getoption("--evm-node")
+
+
+def psql(cluster, *statements):
+    commands = [f"--command={statement}" for statement in statements]
+    subprocess.run(
+        [cluster.binaries / "psql", "--no-psqlrc", *commands, cluster.url()], check=True, stdout=subprocess.DEVNULL
+    )
+
+
+def memory_directory():
+    """A directory that is kept in memory, if the machine has one with room."""
+    shared = Path("/dev/shm")
+    return shared if shared.is_dir() and shutil.disk_usage(shared).free > 2**31 else None
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A cluster that need not survive a power cut. Tests of crashes make their own."""
+    with (
+        tempfile.TemporaryDirectory(prefix="vettai-tests-", dir=memory_directory()) as scratch,
+        private_cluster(Path(scratch) / "postgres") as cluster,
+    ):
+        psql(cluster, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def template(cluster, tmp_path_factory):
+    """The name of a migrated database. Copying it is quicker than migrating."""
+
+    async def migrate():
+        async with World(tmp_path_factory.mktemp("template"), cluster.create_database("migrated")).database():
+            pass
+
+    trio.run(migrate)
+    return "migrated"
+
+
+@pytest.fixture
+def world(request, cluster, template, tmp_path, evm_node):
+    name = f"test_{secrets.token_hex(6)}"
+    source = "template0" if request.node.get_closest_marker("empty_database") else template
+    psql(cluster, f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")
+    world = World(tmp_path, cluster.url(name), evm_node)
     with world.stack:
         yield world
+    # Once its hundreds of files have reached a disk, deleting them takes up to a second.
+    psql(cluster, f"DROP DATABASE {name} (FORCE)")

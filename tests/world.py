@@ -10,10 +10,12 @@ from inspect import isawaitable
 import httpx
 import tomli_w
 import trio
+from eth_utils import to_checksum_address
 
 from supervisors.boot import prepare_database
 from supervisors.service import run_service
-from vettai.addresses import evm_address, nimiq_address
+from tests.nodes.geth import geth
+from vettai.addresses import nimiq_address
 from vettai.api.keys import create_key
 from vettai.config import parse_config
 from vettai.db import open_database
@@ -30,7 +32,7 @@ QUICK = {"poll_seconds": 0.05, "resend_seconds": 0.2}
 
 
 def evm_recipient():
-    return evm_address(secrets.token_bytes(20))
+    return to_checksum_address(secrets.token_bytes(20))
 
 
 def nimiq_recipient():
@@ -39,13 +41,15 @@ def nimiq_recipient():
 
 async def eventually(check, seconds=30):
     """The first true result of `check`, which may be async. The deadline only ends a test that has failed."""
-    deadline = trio.current_time() + seconds
+    started = trio.current_time()
     while True:
         result = check()
         if result := (await result if isawaitable(result) else result):
             return result
-        assert trio.current_time() < deadline, "it never happened"
-        await trio.sleep(0.02)
+        waited = trio.current_time() - started
+        assert waited < seconds, "it never happened"
+        # A long wait asks less often, which leaves the processor to what it is waiting for.
+        await trio.sleep(min(0.02 + waited / 20, 0.25))
 
 
 @contextmanager
@@ -60,12 +64,11 @@ def ungrouped():
 
 
 class EvmSide:
-    """anvil behind a fault proxy, and the funded wallet `hot` with ETH and USDC. It mines on each transaction."""
+    """A node behind a fault proxy, and the funded wallet `hot` with ETH and USDC. It mines on each transaction."""
 
-    def __init__(
-        self, world, *, account=False, token="Token", ether=100, usdc=1_000_000, chain_id=957, **anvil_options
-    ):
-        self.chain = world.stack.enter_context(anvil(chain_id, **anvil_options))
+    def __init__(self, world, *, account=False, token="Token", ether=100, usdc=1_000_000, chain_id=957, **node_options):
+        start_chain = {"anvil": anvil, "geth": geth}[world.evm_node]
+        self.chain = world.stack.enter_context(start_chain(chain_id, **node_options))
         self.proxy = world.stack.enter_context(rpc_proxy(self.chain.url))
         self.wallet = new_wallet(world.directory / "hot.key", "evm", "appchain")
         self.address = self.holder = self.wallet["address"]
@@ -92,7 +95,7 @@ class EvmSide:
         return int(self.chain.rpc("eth_getTransactionCount", self.address, block), 16)
 
     def automine(self, on):
-        self.chain.rpc("evm_setAutomine", on)
+        self.chain.automine(on)
 
 
 class NimiqSide:
@@ -114,7 +117,8 @@ class NimiqSide:
 class World:
     """Add chains with `evm()` and `nimiq()`, edit `config` as a dict, then use `serve()` or `process()`."""
 
-    def __init__(self, directory, database_url):
+    def __init__(self, directory, database_url, evm_node="anvil"):
+        self.evm_node = evm_node
         self.directory = directory
         self.database_url = database_url
         self.stack = ExitStack()

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 import rlp
-from eth_hash.auto import keccak
+from eth_utils import keccak
 
 from tests.payouts.faults import (
     Script,
@@ -74,11 +74,6 @@ def set_tip(script, wei):
     script["eth_maxPriorityFeePerGas"] = lambda _: hex(wei)
 
 
-def set_base_fee(evm, wei):
-    evm.chain.rpc("anvil_setNextBlockBaseFeePerGas", hex(wei))
-    evm.chain.mine()
-
-
 @pytest.fixture
 def evm(world):
     evm = world.evm()
@@ -87,16 +82,16 @@ def evm(world):
 
 
 async def test_fees_above_the_ceiling_are_waited_out(world, evm):
-    evm.network["max_fee_gwei"] = 50
-    set_base_fee(evm, 60 * GWEI)
+    evm.network["max_fee_gwei"] = 10
+    evm.chain.move_base_fee(12 * GWEI)
     script = Script(evm)
     async with world.serve() as api:
         await api.pay("a", "USDC", "1")
         await until_reason(api, "a", "ceiling")
         assert script.sent == []
-        set_base_fee(evm, 40 * GWEI)
+        evm.chain.move_base_fee(8 * GWEI)
         await api.until("a", "paid")
-        assert {terms(raw)[2] for raw in script.sent} == {50 * GWEI}
+        assert {terms(raw)[2] for raw in script.sent} == {10 * GWEI}
 
 
 async def test_bumps_stop_at_the_ceiling_and_an_old_slot_raises_an_alert(world, evm):
@@ -108,7 +103,7 @@ async def test_bumps_stop_at_the_ceiling_and_an_old_slot_raises_an_alert(world, 
         await until_attempts(api, 1)
         set_tip(script, 100 * GWEI)
         await until_alert(api, "slot_old")
-        await until_attempts(api, 2)
+        await eventually(lambda: len(set(script.sent)) == 2)
         del script[SEND]
         await api.until("a", "paid")
         assert (max(terms(raw)[2] for raw in script.sent), evm.usdc(to)) == (10 * GWEI, USDC)
@@ -150,6 +145,25 @@ async def test_a_bump_is_committed_before_it_is_sent(world, evm):
         await api.until("a", "paid", txHash=hash_of(script.sent[-1]))
 
 
+@pytest.mark.parametrize("fees", ["auto", "legacy"])
+async def test_the_smallest_bump_replaces_the_transaction_in_the_nodes_pool(world, evm, fees):
+    evm.network["fees"] = fees
+    evm.automine(False)
+    script = Script(evm)
+    async with world.serve() as api:
+        to = await api.pay("a", "USDC", "1")
+        await eventually(lambda: evm.nonce("pending") == 1)
+        script.on(["eth_maxPriorityFeePerGas", "eth_gasPrice"], lambda call: hex(int(call.forward(), 16) + 1))
+        await eventually(lambda: len(set(script.sent)) == 2)
+        _, bumped = map(hash_of, dict.fromkeys(script.sent))
+        await eventually(lambda: evm.chain.rpc("eth_getTransactionByHash", bumped))
+        evm.chain.mine()
+        await api.until("a", "paid", txHash=bumped)
+        assert (evm.usdc(to), evm.nonce("pending")) == (USDC, 1)
+        await evm_books_match(api, evm)
+
+
+@pytest.mark.anvil_only
 async def test_a_bump_is_taken_by_a_node_that_wants_more_than_a_tenth_on_cap_and_tip(world, evm):
     script, pooled = Script(evm), []
 
@@ -168,7 +182,7 @@ async def test_a_bump_is_taken_by_a_node_that_wants_more_than_a_tenth_on_cap_and
         await api.pay("a", "USDC", "1")
         await eventually(lambda: pooled)
         assert pooled[0] == 1
-        set_base_fee(evm, pooled[1] + 1)
+        evm.chain.move_base_fee(pooled[1] + 1)
         await api.until("a", "paid")
         assert await count(api, "attempts") == 2
 
@@ -215,6 +229,7 @@ async def test_a_send_whose_reply_is_lost_is_paid_once(world, evm):
         assert (len(set(script.sent)), evm.usdc(to), evm.nonce("pending")) == (1, USDC, 1)
 
 
+@pytest.mark.anvil_only
 async def test_an_evicted_transaction_is_sent_again(world, evm):
     evm.network["bump_after_seconds"] = 600
     evm.automine(False)
@@ -272,6 +287,7 @@ class L1Fees:
         return (receipt := call.forward()) and receipt | {"l1Fee": hex(self.FEE)}
 
 
+@pytest.mark.anvil_only
 async def test_the_l1_data_fee_is_booked_and_set_aside(world):
     evm = world.evm(ether=2)
     L1Fees(evm)

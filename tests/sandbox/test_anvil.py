@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from contextlib import closing
 
 import httpx
@@ -10,6 +9,7 @@ from vettai.errors import Refusal
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.evm import EvmChain, RpcError
 from vettai.sandbox.processes import child_process
+from vettai.sandbox.service import wait_until
 
 ALICE = "0x" + "a1" * 20
 
@@ -67,9 +67,7 @@ def test_anvil_dies_with_a_killed_parent(tmp_path):
         url = parent.stdout.readline().decode().strip()
         assert answers(url)
         parent.kill()
-    deadline = time.monotonic() + 10
-    while answers(url):
-        assert time.monotonic() < deadline
+    wait_until(lambda: not answers(url), "anvil to stop")
 
 
 def test_a_child_that_ignores_termination_is_killed():

@@ -1,10 +1,11 @@
 from tests.withdrawals.scene import Scene, new_user
-from tests.world import ETHER, USDC, eventually, evm_recipient
+from tests.world import ETHER, USDC, eventually
 
 
 async def test_a_known_users_transfer_credits_them_once_at_depth_and_all_else_is_the_houses(world):
     home = Scene(world, bridged=False).home
-    credited, funder, stranger = evm_recipient(), evm_recipient(), evm_recipient()
+    key = home.chain.new_account(ETHER)
+    credited, funder, stranger = (home.chain.new_account(ETHER).address for _ in range(3))
     home.network["confirmations"] = 3
     world.config["deposits"] = {"funding_addresses": [funder]}
 
@@ -16,14 +17,14 @@ async def test_a_known_users_transfer_credits_them_once_at_depth_and_all_else_is
         return len(await receipts()) == 4
 
     async with world.serve() as api:
-        user = await new_user(api, None)
+        user = await new_user(api, None, key=key)
         for address in (credited, funder):
             await api.create("/v1/credits", id=address, user=address, asset="USDC", amount="1")
         house = await api.balance("house", "USDC")
         for address in (funder, stranger, credited, user.address):
-            home.chain.fund(address, ETHER)
             home.mint(address, 5 * USDC)
             home.chain.send(home.token, "transfer(address,uint256)", home.holder, 5 * USDC, sender=address)
+        # The user's transfer is now two blocks deep, and the one before it four.
         home.chain.mine(2)
         await eventually(lambda: api.sql("SELECT FROM receipts WHERE sender = $1", credited))
         assert user.address not in await receipts()
