@@ -2,6 +2,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -64,12 +65,14 @@ def template(cluster, tmp_path_factory):
 
 
 @pytest.fixture
-def world(request, cluster, template, tmp_path, evm_node):
+def world(cluster, template, tmp_path, evm_node):
     name = f"test_{secrets.token_hex(6)}"
-    source = "template0" if request.node.get_closest_marker("empty_database") else template
-    psql(cluster, f"CREATE DATABASE {name} TEMPLATE {source} STRATEGY FILE_COPY")
-    world = World(tmp_path, cluster.url(name), evm_node)
-    with world.stack:
+
+    def create_database(migrated):
+        psql(cluster, f"CREATE DATABASE {name} TEMPLATE {template if migrated else 'template0'} STRATEGY FILE_COPY")
+        # Once its hundreds of files have reached a disk, deleting them takes up to a second.
+        databases.callback(psql, cluster, f"DROP DATABASE {name} (FORCE)")
+
+    world = World(tmp_path, cluster.url(name), evm_node, create_database)
+    with ExitStack() as databases, world.stack:
         yield world
-    # Once its hundreds of files have reached a disk, deleting them takes up to a second.
-    psql(cluster, f"DROP DATABASE {name} (FORCE)")

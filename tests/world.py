@@ -115,18 +115,32 @@ class NimiqSide:
 
 
 class World:
-    """Add chains with `evm()` and `nimiq()`, edit `config` as a dict, then use `serve()` or `process()`."""
+    """Add chains with `evm()` and `nimiq()`, edit `config` as a dict, then use `serve()` or `process()`.
 
-    def __init__(self, directory, database_url, evm_node="anvil"):
-        self.evm_node = evm_node
+    The database is created at its first use. For `serve()`, `process()` and `database()`, which would migrate it, it is
+    a copy of a migrated one. A test that first takes `database_url` or `write_config()` finds it empty.
+    """
+
+    def __init__(self, directory, database_url, evm_node="anvil", create_database=None):
         self.directory = directory
-        self.database_url = database_url
+        self.evm_node = evm_node
+        self._database_url, self._create_database = database_url, create_database
         self.stack = ExitStack()
         self.config = {"database": {"url": database_url}, "networks": {}, "wallets": {}, "assets": {}}
         self.now = None
         """Set it to fix the business clock of services run by `serve()`."""
         self._key = self._evm = None
         self._numbers = itertools.count()
+
+    @cached_property
+    def database_url(self):
+        self._need_database(migrated=False)
+        return self._database_url
+
+    def _need_database(self, *, migrated):
+        if self._create_database:
+            self._create_database(migrated)
+            self._create_database = None
 
     def evm(self, **options):
         self._evm = EvmSide(self, **options)
@@ -136,6 +150,7 @@ class World:
         return NimiqSide(self, **options)
 
     def write_config(self, port=None):
+        self._need_database(migrated=False)
         path = self.directory / f"config-{next(self._numbers)}.toml"
         path.write_text(tomli_w.dumps(self._document(port or free_port())))
         return path
@@ -145,6 +160,7 @@ class World:
 
     @asynccontextmanager
     async def database(self):
+        self._need_database(migrated=True)
         with ungrouped():
             async with open_database(self.database_url, clock=self._clock) as db:
                 await prepare_database(db, None)
@@ -165,6 +181,7 @@ class World:
     @asynccontextmanager
     async def serve(self, role="all", *, wait=True, **options):
         """The service inside this process. `wait` is for all wallets to be ready, some, or none."""
+        self._need_database(migrated=True)
         config = parse_config(self._document(0), self.directory)
         service = partial(run_service, config, self.database_url, role, clock=self._clock, **options)
         with ungrouped():
@@ -178,6 +195,7 @@ class World:
     @asynccontextmanager
     async def process(self, *options, wait=True):
         """The service as `vettai run`, in a process of its own."""
+        self._need_database(migrated=True)
         port = free_port()
         config = self.write_config(port)
         log = config.with_suffix(".log")
