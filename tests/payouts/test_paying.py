@@ -1,5 +1,6 @@
 import pytest
 
+from tests.payouts.faults import Script, pay_all, refuse, until_counts
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient
 
 
@@ -20,6 +21,32 @@ async def test_coin_and_token_are_paid_and_the_books_match_the_chain(world, acco
         assert -await api.balance("wallet:hot:key" if account else "wallet:hot", "ETH") == evm.chain.coin_balance(
             evm.address
         )
+
+
+async def test_token_payouts_to_new_holders_that_fit_in_a_block_share_one_transaction(world):
+    evm = world.evm(account=True)
+    async with world.serve() as api:
+        await pay_all(api, "USDC", everyone := [evm_recipient() for _ in range(40)])
+        await until_counts(api, paid=40)
+        assert [evm.usdc(to) for to in everyone] == [USDC] * 40
+        assert evm.nonce() == 1
+
+
+async def test_a_recipient_who_empties_their_balance_after_the_signing_is_still_paid(world):
+    """A first token costs more gas to store than a further one, and the estimate was for a further one."""
+    evm = world.evm()
+    to = evm.chain.new_account(ETHER).address
+    evm.mint(to, USDC)
+    script = Script(evm)
+    script["eth_sendRawTransaction"] = refuse("txpool is full")
+    async with world.serve() as api:
+        await api.pay("a", "USDC", "5", to)
+        await eventually(lambda: script.sent)
+        evm.chain.send(evm.token, "transfer(address,uint256)", evm_recipient(), USDC, sender=to)
+        script.clear()
+        await until_counts(api, queued=0, sending=0)
+        payout = await api.payout("a")
+        assert (payout["status"], payout["reason"], evm.usdc(to)) == ("paid", None, 5 * USDC)
 
 
 async def test_nim_is_paid_with_its_id_in_the_memo(world):
