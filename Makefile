@@ -22,7 +22,7 @@ test: .venv/.dev programs
 
 test-nodes: .venv/.dev programs
 	@sh scripts/install_geth.sh $(GETH_VERSION) "$(CURDIR)/$(BIN)"
-	PATH="$$PATH:$(CURDIR)/$(BIN)" $(BIN)/pytest -n 4 --dist worksteal --evm-node=geth -m 'not anvil_only' \
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(BIN)/pytest -n 4 --maxschedchunk 1 --evm-node=geth -m 'not anvil_only' \
 		tests/nodes $(NODE_TESTS)
 
 lint: .venv/.dev

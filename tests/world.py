@@ -52,6 +52,11 @@ async def eventually(check, seconds=30):
         await trio.sleep(min(0.02 + waited / 20, 0.25))
 
 
+async def in_thread(function, *args, **options):
+    """For slow work on a chain while `serve()` runs. Blocking the loop would time out the service's transactions."""
+    return await trio.to_thread.run_sync(partial(function, *args, **options))
+
+
 @contextmanager
 def ungrouped():
     """Lets a lone error out of its nurseries as itself, for `pytest.raises` and for readable failures."""

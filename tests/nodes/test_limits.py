@@ -4,7 +4,7 @@ import pytest
 
 from tests.nodes.audit import assert_books_agree, reconcile, transfers_out
 from tests.payouts.faults import admin, evm_books_match, nothing_unexplained, pay_all, until_counts
-from tests.world import ETHER, USDC, eventually, evm_recipient
+from tests.world import ETHER, USDC, eventually, evm_recipient, in_thread
 from vettai.sandbox.evm import RpcError
 
 STATES_KEPT = 128
@@ -21,7 +21,7 @@ async def test_a_payout_that_full_blocks_price_out_is_bumped_and_paid_once(world
         # Strangers outbid it while the service cannot see them.
         evm.proxy.down = True
         evm.chain.tip = 2 * int(first["maxPriorityFeePerGas"], 16)
-        evm.chain.move_base_fee(2 * int(first["maxFeePerGas"], 16))
+        await in_thread(evm.chain.move_base_fee, 2 * int(first["maxFeePerGas"], 16))
         assert evm.nonce() == 0
         evm.proxy.down = False
         evm.automine(True)

@@ -12,7 +12,7 @@ from tests.payouts.faults import (
     until_attempts,
     until_counts,
 )
-from tests.world import USDC, eventually, evm_recipient
+from tests.world import USDC, eventually, evm_recipient, in_thread
 
 SEND = "eth_sendRawTransaction"
 
@@ -75,7 +75,7 @@ async def test_retries_and_cancels_through_two_processes_at_once_pay_at_most_onc
     async with world.serve() as one, world.serve() as other:
         await pay_all(one, "USDC", [to] * 6)
         await until_counts(one, failed=6)
-        evm.chain.send(evm.token, "setBlocked(address,bool)", to, False)
+        await in_thread(evm.chain.send, evm.token, "setBlocked(address,bool)", to, False)
         answers = []
 
         async def call(api, number, action):

@@ -1,6 +1,5 @@
 """Fees, bumps, and nodes that refuse or lose what they are sent."""
 
-import itertools
 from decimal import Decimal
 
 import pytest
@@ -21,7 +20,7 @@ from tests.payouts.faults import (
     until_counts,
     until_reason,
 )
-from tests.world import ETHER, USDC, eventually, evm_recipient
+from tests.world import ETHER, USDC, eventually, evm_recipient, in_thread
 from vettai.sandbox.proxy import DropConnection, RpcFault
 
 GWEI = 10**9
@@ -89,7 +88,7 @@ async def test_fees_above_the_ceiling_are_waited_out(world, evm):
         await api.pay("a", "USDC", "1")
         await until_reason(api, "a", "ceiling")
         assert script.sent == []
-        evm.chain.move_base_fee(8 * GWEI)
+        await in_thread(evm.chain.move_base_fee, 8 * GWEI)
         await api.until("a", "paid")
         assert {terms(raw)[2] for raw in script.sent} == {10 * GWEI}
 
@@ -200,10 +199,11 @@ async def test_a_transaction_refused_as_underpriced_is_bumped(world, evm, http_s
         assert evm.usdc(to) == USDC
 
 
-async def test_no_wording_of_a_refusal_frees_the_money(world, evm):
-    evm.network |= {"resend_seconds": 0.001, "poll_seconds": 0.005, "bump_after_seconds": 600}
+@pytest.mark.parametrize("http_status", [200, 400])
+async def test_no_wording_of_a_refusal_frees_the_money(world, evm, http_status):
+    evm.network |= {"resend_seconds": 0.001, "poll_seconds": 0.01, "bump_after_seconds": 600}
     script = Script(evm)
-    answers = [refuse(text, http_status=status) for text, status in itertools.product(REFUSALS, (200, 400))]
+    answers = [refuse(text, http_status=http_status) for text in REFUSALS]
     script[SEND] = lambda call: answers.pop()(call) if answers else swallow(call)
     async with world.serve() as api:
         to = await api.pay("a", "USDC", "1")

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.payouts.faults import Script, pay_all, refuse, until_counts
-from tests.world import ETHER, NIM, USDC, eventually, evm_recipient
+from tests.world import ETHER, NIM, USDC, eventually, evm_recipient, in_thread
 
 
 @pytest.mark.parametrize("account", [False, True], ids=["from the key", "through the account"])
@@ -42,7 +42,7 @@ async def test_a_recipient_who_empties_their_balance_after_the_signing_is_still_
     async with world.serve() as api:
         await api.pay("a", "USDC", "5", to)
         await eventually(lambda: script.sent)
-        evm.chain.send(evm.token, "transfer(address,uint256)", evm_recipient(), USDC, sender=to)
+        await in_thread(evm.chain.send, evm.token, "transfer(address,uint256)", evm_recipient(), USDC, sender=to)
         script.clear()
         await until_counts(api, queued=0, sending=0)
         payout = await api.payout("a")
@@ -76,7 +76,7 @@ async def test_a_payout_that_the_wallet_cannot_cover_waits_says_so_and_blocks_no
             await eventually(says_so)
             assert (await api.payout(f"{asset}-large"))["status"] == "queued"
         assert (await api.get("/readyz?wallet=hot")).status_code == 503
-        evm.mint(evm.holder, 100 * USDC)
+        await in_thread(evm.mint, evm.holder, 100 * USDC)
         nimiq.chain.fund(nimiq.address, 100 * NIM)
         await api.until("USDC-large", "paid")
         await api.until("NIM-large", "paid")
@@ -96,6 +96,6 @@ async def test_the_house_does_not_spend_what_backs_users_balances(world):
         await api.create("/v1/payouts/batch", payouts=payouts)
         await api.until("a", "paid")
         await api.until("b", "queued", reason="insufficient funds: the rest of the wallet's USDC is owed to users")
-        evm.mint(evm.holder, 10 * USDC)
+        await in_thread(evm.mint, evm.holder, 10 * USDC)
         await api.until("b", "paid")
         assert evm.usdc(evm.holder) == 70 * USDC

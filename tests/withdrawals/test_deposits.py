@@ -1,5 +1,5 @@
 from tests.withdrawals.scene import Scene, new_user
-from tests.world import ETHER, USDC, eventually
+from tests.world import ETHER, USDC, eventually, in_thread
 
 
 async def test_a_known_users_transfer_credits_them_once_at_depth_and_all_else_is_the_houses(world):
@@ -8,6 +8,10 @@ async def test_a_known_users_transfer_credits_them_once_at_depth_and_all_else_is
     credited, funder, stranger = (home.chain.new_account(ETHER).address for _ in range(3))
     home.network["confirmations"] = 3
     world.config["deposits"] = {"funding_addresses": [funder]}
+
+    def deposit(address):
+        home.mint(address, 5 * USDC)
+        home.chain.send(home.token, "transfer(address,uint256)", home.holder, 5 * USDC, sender=address)
 
     async def receipts():
         listed = (await api.read("/v1/receipts"))["receipts"]
@@ -22,8 +26,7 @@ async def test_a_known_users_transfer_credits_them_once_at_depth_and_all_else_is
             await api.create("/v1/credits", id=address, user=address, asset="USDC", amount="1")
         house = await api.balance("house", "USDC")
         for address in (funder, stranger, credited, user.address):
-            home.mint(address, 5 * USDC)
-            home.chain.send(home.token, "transfer(address,uint256)", home.holder, 5 * USDC, sender=address)
+            await in_thread(deposit, address)
         # The user's transfer is now two blocks deep, and the one before it four.
         home.chain.mine(2)
         await eventually(lambda: api.sql("SELECT FROM receipts WHERE sender = $1", credited))
