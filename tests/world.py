@@ -10,10 +10,12 @@ from inspect import isawaitable
 import httpx
 import tomli_w
 import trio
+from eth_utils import to_checksum_address
 
 from supervisors.boot import prepare_database
 from supervisors.service import run_service
-from vettai.addresses import evm_address, nimiq_address
+from tests.nodes.geth import geth
+from vettai.addresses import nimiq_address
 from vettai.api.keys import create_key
 from vettai.config import parse_config
 from vettai.db import open_database
@@ -30,7 +32,7 @@ QUICK = {"poll_seconds": 0.05, "resend_seconds": 0.2}
 
 
 def evm_recipient():
-    return evm_address(secrets.token_bytes(20))
+    return to_checksum_address(secrets.token_bytes(20))
 
 
 def nimiq_recipient():
@@ -39,13 +41,20 @@ def nimiq_recipient():
 
 async def eventually(check, seconds=30):
     """The first true result of `check`, which may be async. The deadline only ends a test that has failed."""
-    deadline = trio.current_time() + seconds
+    started = trio.current_time()
     while True:
         result = check()
         if result := (await result if isawaitable(result) else result):
             return result
-        assert trio.current_time() < deadline, "it never happened"
-        await trio.sleep(0.02)
+        waited = trio.current_time() - started
+        assert waited < seconds, "it never happened"
+        # A long wait asks less often, which leaves the processor to what it is waiting for.
+        await trio.sleep(min(0.02 + waited / 20, 0.25))
+
+
+async def in_thread(function, *args, **options):
+    """For slow work on a chain while `serve()` runs. Blocking the loop would time out the service's transactions."""
+    return await trio.to_thread.run_sync(partial(function, *args, **options))
 
 
 @contextmanager
@@ -60,12 +69,11 @@ def ungrouped():
 
 
 class EvmSide:
-    """anvil behind a fault proxy, and the funded wallet `hot` with ETH and USDC. It mines on each transaction."""
+    """A node behind a fault proxy, and the funded wallet `hot` with ETH and USDC. It mines on each transaction."""
 
-    def __init__(
-        self, world, *, account=False, token="Token", ether=100, usdc=1_000_000, chain_id=957, **anvil_options
-    ):
-        self.chain = world.stack.enter_context(anvil(chain_id, **anvil_options))
+    def __init__(self, world, *, account=False, token="Token", ether=100, usdc=1_000_000, chain_id=957, **node_options):
+        start_chain = {"anvil": anvil, "geth": geth}[world.evm_node]
+        self.chain = world.stack.enter_context(start_chain(chain_id, **node_options))
         self.proxy = world.stack.enter_context(rpc_proxy(self.chain.url))
         self.wallet = new_wallet(world.directory / "hot.key", "evm", "appchain")
         self.address = self.holder = self.wallet["address"]
@@ -92,7 +100,7 @@ class EvmSide:
         return int(self.chain.rpc("eth_getTransactionCount", self.address, block), 16)
 
     def automine(self, on):
-        self.chain.rpc("evm_setAutomine", on)
+        self.chain.automine(on)
 
 
 class NimiqSide:
@@ -112,17 +120,32 @@ class NimiqSide:
 
 
 class World:
-    """Add chains with `evm()` and `nimiq()`, edit `config` as a dict, then use `serve()` or `process()`."""
+    """Add chains with `evm()` and `nimiq()`, edit `config` as a dict, then use `serve()` or `process()`.
 
-    def __init__(self, directory, database_url):
+    The database is created at its first use. For `serve()`, `process()` and `database()`, which would migrate it, it is
+    a copy of a migrated one. A test that first takes `database_url` or `write_config()` finds it empty.
+    """
+
+    def __init__(self, directory, database_url, evm_node="anvil", create_database=None):
         self.directory = directory
-        self.database_url = database_url
+        self.evm_node = evm_node
+        self._database_url, self._create_database = database_url, create_database
         self.stack = ExitStack()
         self.config = {"database": {"url": database_url}, "networks": {}, "wallets": {}, "assets": {}}
         self.now = None
         """Set it to fix the business clock of services run by `serve()`."""
         self._key = self._evm = None
         self._numbers = itertools.count()
+
+    @cached_property
+    def database_url(self):
+        self._need_database(migrated=False)
+        return self._database_url
+
+    def _need_database(self, *, migrated):
+        if self._create_database:
+            self._create_database(migrated)
+            self._create_database = None
 
     def evm(self, **options):
         self._evm = EvmSide(self, **options)
@@ -132,6 +155,7 @@ class World:
         return NimiqSide(self, **options)
 
     def write_config(self, port=None):
+        self._need_database(migrated=False)
         path = self.directory / f"config-{next(self._numbers)}.toml"
         path.write_text(tomli_w.dumps(self._document(port or free_port())))
         return path
@@ -141,6 +165,7 @@ class World:
 
     @asynccontextmanager
     async def database(self):
+        self._need_database(migrated=True)
         with ungrouped():
             async with open_database(self.database_url, clock=self._clock) as db:
                 await prepare_database(db, None)
@@ -161,6 +186,7 @@ class World:
     @asynccontextmanager
     async def serve(self, role="all", *, wait=True, **options):
         """The service inside this process. `wait` is for all wallets to be ready, some, or none."""
+        self._need_database(migrated=True)
         config = parse_config(self._document(0), self.directory)
         service = partial(run_service, config, self.database_url, role, clock=self._clock, **options)
         with ungrouped():
@@ -174,6 +200,7 @@ class World:
     @asynccontextmanager
     async def process(self, *options, wait=True):
         """The service as `vettai run`, in a process of its own."""
+        self._need_database(migrated=True)
         port = free_port()
         config = self.write_config(port)
         log = config.with_suffix(".log")
