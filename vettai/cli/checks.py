@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 
 from supervisors.boot import rehearse_boot
-from vettai.chains.keys import key_source, load_key
-from vettai.chains.rails import rail_for, verifier_for
-from vettai.chains.rpc import Node, reads_answers
+from vettai.chains.families import FAMILIES, family_of, key_request
+from vettai.chains.rpc import Node
+from vettai.signing.keys import open_key
 from vettai.chains.transport import Endpoint, http_client
 from vettai.cli.common import database_url
 from vettai.cli.nodes import open_nodes
@@ -17,15 +17,13 @@ from vettai.config import Config
 from vettai.db import DatabaseUnavailable, open_database
 from vettai.errors import Problem, Refusal
 from vettai.money import format_amount
-from vettai.settings.chains import Wallet
+from vettai.chains.settings import Wallet
 
 Level = Literal["ok", "warn", "FAIL"]
 
 
 class Checks:
-    def __init__(
-        self, config: Config, show: Callable[[Level, str, str], None], config_path: Path | None = None
-    ) -> None:
+    def __init__(self, config: Config, config_path: Path, show: Callable[[Level, str, str], None]) -> None:
         """A private cluster is looked for beside `config_path`."""
         self._config = config
         self._config_path = config_path
@@ -37,8 +35,8 @@ class Checks:
         with self._checking("database"):
             await self._database()
         for wallet in self._config.wallets.values() if keys else ():
-            with self._checking(key_source(wallet)):
-                self._key(wallet)
+            with self._checking(key_request(wallet).source_key):
+                await self._key(wallet)
         await self._nodes()
         async with open_nodes(self._config) as nodes:
             for name, wallet in self._config.wallets.items():
@@ -69,8 +67,8 @@ class Checks:
 
         find_binaries()
         self._say("warn", "database", "a private cluster beside the config, which nothing backs up")
-        if (path := self._config_path) and path.with_name(".vettai").exists():
-            with database_url(self._config, path) as url:
+        if self._config_path.with_name(".vettai").exists():
+            with database_url(self._config, self._config_path) as url:
                 await self._boot(url)
         return None
 
@@ -89,12 +87,13 @@ class Checks:
             self._say("warn", "database", "fsync is off, so a power cut can lose commits and pay twice")
         return self._say("ok", "database", f"PostgreSQL {version}; migrations to apply: {len(missing)}")
 
-    def _key(self, wallet: Wallet) -> None:
-        address, path = load_key(wallet).address, wallet.settings.key_file
+    async def _key(self, wallet: Wallet) -> None:
+        async with open_key(key_request(wallet), wallet.address, family_of(wallet).address_of):
+            path = wallet.settings.key_file
         if path and path.stat().st_mode & stat.S_IRWXO:
-            self._say("FAIL", key_source(wallet), f"every user of this machine can read it; run chmod 600 {path}")
+            self._say("FAIL", key_request(wallet).source_key, f"every user of this machine can read it; run chmod 600 {path}")
         else:
-            self._say("ok", key_source(wallet), f"derives {address}")
+            self._say("ok", key_request(wallet).source_key, f"derives {wallet.address}")
 
     async def _nodes(self) -> None:
         """Each URL by itself, since fail-over would hide a dead one."""
@@ -104,13 +103,13 @@ class Checks:
                     key = f"networks.{name}.rpc[{index}]"
                     with self._checking(key):
                         endpoint = Endpoint(key, url.get_secret_value(), network, client)
-                        await reads_answers(verifier_for(name, network))(endpoint, key)
+                        await FAMILIES[network.kind].verify_node(name, network, endpoint, key)
                         self._say("ok", key, f"serves {network.identity}")
 
     async def _balances(self, wallet: Wallet, nodes: Mapping[str, Node]) -> None:
-        rail, subject = rail_for(wallet, nodes), f"wallets.{wallet.name}"
-        await rail.verify()
-        for holding, units in (await rail.survey()).balances.items():
+        chain, subject = family_of(wallet).sender(wallet, nodes), f"wallets.{wallet.name}"
+        await chain.verify()
+        for holding, units in (await chain.new_planner()).snapshot.balances.items():
             held = f"{format_amount(units, holding.decimals)} {holding.asset} at {holding.address}"
             asset = self._config.assets.get(holding.asset)
             if not units and holding == wallet.gas:

@@ -9,7 +9,7 @@ from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.bridging import BridgePlanner
 from vettai.chains.evm.routes import BridgeReceipt, OutboundBridge, Route
 from vettai.chains.evm.settings import EvmNetwork
-from vettai.chains.evm.simulation import Failure, Simulator, Trial
+from vettai.chains.evm.simulation import PLAIN_TRANSFER_GAS, Failure, NewHolderGas, Simulator, Trial
 from vettai.chains.evm.transaction import Transaction, decode
 from vettai.chains.model import Cost, Draft, Payment, Plan, Slot, Spendable, Wait, WalletSnapshot
 from vettai.chains.rpc import Node
@@ -17,6 +17,7 @@ from vettai.chains.settings import Holding, Wallet
 from vettai.money import format_amount
 
 _PASSED_OVER_BLOCKS = 3
+# Each of these two is raised on a chain where a new holder costs more.
 _ORDINARY_GAS_MAX = 150_000
 _BATCHED_PAYOUT_GAS = 60_000
 # geth refuses a transaction that could cost more than one coin. Half of that leaves room for bumps.
@@ -44,7 +45,13 @@ class EvmPlanner:
     """It makes one plan, or one set of replacements."""
 
     def __init__(
-        self, wallet: Wallet, network: EvmNetwork, node: Node, bridging: BridgePlanner, conditions: Conditions
+        self,
+        wallet: Wallet,
+        network: EvmNetwork,
+        node: Node,
+        bridging: BridgePlanner,
+        new_holder: NewHolderGas,
+        conditions: Conditions,
     ) -> None:
         self.snapshot = conditions.snapshot
         self._market = conditions.market
@@ -52,6 +59,9 @@ class EvmPlanner:
         self._wallet = wallet
         self._network = network
         self._bridging = bridging
+        self._new_holder = new_holder
+        self._new_holder_gas: dict[str, int] = {}
+        """By asset."""
         self._simulator = Simulator(wallet, node, self.snapshot.block, self._gas_max)
         self._plan = Plan()
 
@@ -63,7 +73,8 @@ class EvmPlanner:
         tried: list[_Tried] = []
         for holding, group in self._affordable(payments, Spendable(funds.left)).items():
             if plain := [payment for payment in group if not payment.route]:
-                tried += await self._try_asset(holding, plain, self._batch_size(offer, funds))
+                self._new_holder_gas[holding.asset] = await self._new_holder.of(holding, self._simulator)
+                tried += await self._try_asset(holding, plain, self._batch_size(holding.asset, offer, funds))
             for payment, route in [(payment, payment.route) for payment in group if payment.route][: len(slots)]:
                 tried += await self._try_bridged(holding, payment, route)
         age = {payment.id: index for index, payment in enumerate(payments)}
@@ -96,9 +107,14 @@ class EvmPlanner:
     def _fee_max(self, transaction: Transaction) -> int:
         return self._market.fee_max(transaction.gas, transaction.fees, len(transaction.call.data))
 
-    def _batch_size(self, offer: fees.Fees, funds: Spendable) -> int:
+    def _batched_payout_gas(self, asset: str) -> int:
+        """The most that one more payout may add to a batch."""
+        return max((self._new_holder_gas[asset] - PLAIN_TRANSFER_GAS) * 6 // 5, _BATCHED_PAYOUT_GAS)
+
+    def _batch_size(self, asset: str, offer: fees.Fees, funds: Spendable) -> int:
         """The most payouts whose gas the key can afford, within the fee that a node accepts for one transaction."""
-        affordable = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) // (max(offer.cap, 1) * _BATCHED_PAYOUT_GAS)
+        fee_each = max(offer.cap, 1) * self._batched_payout_gas(asset)
+        affordable = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) // fee_each
         return max(min(self._wallet.settings.payouts_per_transaction, affordable), 1)
 
     def _affordable(self, payments: Sequence[Payment], funds: Spendable) -> dict[Holding, list[Payment]]:
@@ -165,7 +181,7 @@ class EvmPlanner:
         """Estimate one transfer, and only check that the others fit its limit. Return the rest untried."""
         first, *others = payments
         passed, _ = await self._measure([[first]])
-        if not passed or passed[0].gas > _ORDINARY_GAS_MAX:
+        if not passed or passed[0].gas > max(2 * self._new_holder_gas[first.asset], _ORDINARY_GAS_MAX):
             return [], [[payment] for payment in payments]
         gas, calls = passed[0].gas, [self._transfer(payment) for payment in others]
         fits = await self._simulator.fit(calls, gas)
@@ -175,10 +191,7 @@ class EvmPlanner:
     async def _measure(
         self, batches: Sequence[Sequence[Payment]]
     ) -> tuple[list[_Tried], list[tuple[Sequence[Payment], Failure]]]:
-        inner = [[self._transfer(payment) for payment in batch] for batch in batches]
-        # A recipient can be a contract that burns whatever gas it is given.
-        gas_max = [self._network.payout_gas_max + _BATCHED_PAYOUT_GAS * (len(calls) - 1) for calls in inner]
-        trials = [Trial(self._simulator.wrap(calls), calls[0], gas) for calls, gas in zip(inner, gas_max, strict=True)]
+        trials = list(map(self._trial, batches))
         passed, failed = [], []
         for batch, trial, outcome in zip(batches, trials, await self._simulator.measure(trials), strict=True):
             if isinstance(outcome, Failure):
@@ -186,6 +199,12 @@ class EvmPlanner:
             else:
                 passed.append(_Tried(batch, trial.outer, outcome))
         return passed, failed
+
+    def _trial(self, batch: Sequence[Payment]) -> Trial:
+        asset, calls = batch[0].asset, list(map(self._transfer, batch))
+        # A recipient can be a contract that burns whatever gas it is given.
+        gas_max = self._network.payout_gas_max + self._batched_payout_gas(asset) * (len(calls) - 1)
+        return Trial(self._simulator.wrap(calls), calls[0], gas_max, gas_min=self._new_holder_gas[asset])
 
     async def _isolate(self, batch: Sequence[Payment], failure: Failure) -> list[_Tried]:
         """Halve a failing batch down to its culprits, and put the others together again if they fit."""

@@ -9,13 +9,14 @@ from vettai.chains.evm.addresses import evm_address
 from vettai.chains.evm.bridging import BridgePlanner
 from vettai.chains.evm.planner import Conditions, EvmPlanner
 from vettai.chains.evm.settings import EvmNetwork
+from vettai.chains.evm.simulation import NewHolderGas
 from vettai.chains.model import Cursor, KeyUse, MinedSlots, Opening, Signed, WalletSnapshot
 from vettai.chains.rpc import UNREAD, Nodes, NodeUnavailable, Question, RpcError, ask, ask_together, try_each
 from vettai.chains.settings import Wallet
 from vettai.errors import Refusal
 
 _TRANSACTION_GAS_MAX = 2**24  # EIP-7825
-_TRANSFER_GAS_MAX = 100_000
+_TRANSFER_GAS_MAX = 250_000  # Coin to a new address takes over 200,000 under EIP-8037.
 _L1_FEE_ORACLE = "0x420000000000000000000000000000000000000F"
 # The oracle prices what is left after compression, so its sample must not compress.
 _L1_SAMPLE = hashlib.shake_128().digest(256)
@@ -29,6 +30,7 @@ class EvmSender:
         self._network = network
         self._node = nodes[wallet.settings.network]
         self._bridging = BridgePlanner(wallet, nodes)
+        self._new_holder = NewHolderGas(wallet, self._node, network.payout_gas_max)
         self._may_have_l1_fee = True
 
     async def verify(self) -> None:
@@ -87,7 +89,7 @@ class EvmSender:
             transfer_fee=market.fee_max(_TRANSFER_GAS_MAX, fees.Fees(3 * market.price, market.tip), 0),
         )
         conditions = Conditions(snapshot, market, min(head.gas_limit * 9 // 10, _TRANSACTION_GAS_MAX))
-        return EvmPlanner(self._wallet, self._network, self._node, self._bridging, conditions)
+        return EvmPlanner(self._wallet, self._network, self._node, self._bridging, self._new_holder, conditions)
 
     async def broadcast(self, attempts: Sequence[Signed], *, again: bool) -> dict[str, str]:
         sends = [Question("eth_sendRawTransaction", ["0x" + attempt.raw.hex()], UNREAD) for attempt in attempts]

@@ -1,21 +1,21 @@
 """Tries transactions before they are signed, so that a doomed payout fails alone and burns no nonce."""
 
+import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from eth_hash.auto import keccak
+import trio
 
 from vettai.chains.evm import abi, reads
 from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.reads import BlockTag
-from vettai.chains.rpc import Malformed, Node, NodeUnavailable, RpcError, ask_together, try_each
+from vettai.chains.rpc import Malformed, Node, NodeUnavailable, RpcError, ask_together, try_each, try_one
 from vettai.chains.settings import Holding, Wallet
 
 PLAIN_TRANSFER_GAS = 21_000
-# What a transfer costs more if its recipient's balance falls to zero before it is mined.
-_NEW_HOLDER_GAS = 25_000
-# An ordinary address that nobody has a reason to block.
-_NOBODY = "0x" + keccak(b"vettai probe")[:20].hex()
+# Added to every limit, for state that changes between the estimate and the block.
+_SPARE_GAS = 25_000
+_NEW_HOLDER_KEPT_SECONDS = 600
 
 
 class Failure(NamedTuple):
@@ -30,6 +30,8 @@ class Trial(NamedTuple):
     first: ContractCall
     """The first call that it makes. An account hides what a token returns, so this is also tried by itself."""
     gas_max: int
+    gas_min: int = 0
+    """What it would need if its recipient's balance fell to zero before it was mined."""
 
 
 class Simulator:
@@ -72,7 +74,7 @@ class Simulator:
                 measured.append(_failure(gas))
             else:
                 refused = _call_failure(trial.first, answers[transfer]) if transfer else None
-                measured.append(refused or self._limit(gas, trial.gas_max))
+                measured.append(refused or self._limit(gas, trial))
         return measured
 
     async def fit(self, calls: Sequence[ContractCall], gas: int) -> list[bool]:
@@ -83,17 +85,43 @@ class Simulator:
 
     async def wallet_failure(self, holding: Holding, gas_max: int) -> Failure | None:
         """Why no transfer of this asset works at all, if that is so."""
-        probes = [abi.transfer(holding.token, recipient, 1) for recipient in (_NOBODY, holding.address)]
+        probes = [abi.transfer(holding.token, recipient, 1) for recipient in (_nobody(), holding.address)]
         outcomes = await self.measure([Trial(self.wrap([probe]), probe, gas_max) for probe in probes])
         failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         return failures[0] if len(failures) == len(probes) else None
 
-    def _limit(self, estimate: int, gas_max: int) -> int | Failure:
+    def _limit(self, estimate: int, trial: Trial) -> int | Failure:
         if estimate == PLAIN_TRANSFER_GAS:
             return estimate
-        if estimate > (most := min(gas_max, self._gas_max)):
+        if estimate > (most := min(trial.gas_max, self._gas_max)):
             return Failure(f"it needs {estimate} gas, and may use {most}", proven=True)
-        return min(estimate * 6 // 5 + _NEW_HOLDER_GAS, self._gas_max)
+        return min(max(estimate * 6 // 5 + _SPARE_GAS, trial.gas_min * 6 // 5), self._gas_max)
+
+
+class NewHolderGas:
+    """What a transfer needs if its recipient holds none of the asset. The price of new state differs between chains."""
+
+    def __init__(self, wallet: Wallet, node: Node, gas_max: int) -> None:
+        self._wallet = wallet
+        self._node = node
+        self._gas_max = gas_max
+        self._gas: dict[Holding, int] = {}
+        self._due_at: dict[Holding, float] = {}
+
+    async def of(self, holding: Holding, simulator: Simulator) -> int:
+        """Returns 0 until the node has given an estimate."""
+        if trio.current_time() >= self._due_at.get(holding, 0):
+            probe = simulator.wrap([abi.transfer(holding.token, _nobody(), 1)])
+            gas = await try_one(self._node, reads.estimate_gas(probe, self._wallet.address, "latest"))
+            if isinstance(gas, int):
+                self._gas[holding] = min(gas, self._gas_max)
+                self._due_at[holding] = trio.current_time() + _NEW_HOLDER_KEPT_SECONDS
+        return self._gas.get(holding, 0)
+
+
+def _nobody() -> str:
+    """An address that holds nothing, and that no token has a reason to block."""
+    return "0x" + secrets.token_hex(20)
 
 
 def _is_token_transfer(call: ContractCall) -> bool:
