@@ -5,6 +5,7 @@ from functools import partial
 
 from eth_account import Account
 
+from tests.hurry import sweep_now
 from tests.world import QUICK, USDC, eventually
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.bridge import LocalBridge
@@ -108,8 +109,16 @@ async def event_types(api, *prefixes):
     return [event["type"] for event in events if event["type"].startswith(prefixes)]
 
 
-async def alert(api, kind):
-    async def find():
-        return next((each for each in (await api.read("/v1/status"))["alerts"] if each["kind"] == kind), None)
+async def alerts_become(api, kind, *subjects):
+    """Wait until the open alerts of this kind are about just these subjects. Return their messages, by subject."""
+    messages = {}
 
-    return await eventually(find)
+    async def reached():
+        nonlocal messages
+        status = await api.read("/v1/status")
+        messages = {each["subject"]: each["message"] for each in status["alerts"] if each["kind"] == kind}
+        return messages.keys() == set(subjects)
+
+    sweep_now(api)
+    await eventually(reached)
+    return messages

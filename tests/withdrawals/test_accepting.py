@@ -89,6 +89,9 @@ async def test_a_hundred_parallel_withdrawals_over_ten_connections_neither_deadl
             answer = await client.post("/v1/withdrawals", json=body, headers=headers)
             answers[refusal(answer)] += 1
 
+        # A service builds its routes at their first use. That stalls the loop, and the transactions that are open.
+        for client in (api, second):
+            assert (await client.get("/v1/withdrawals", headers=users[0].headers)).status_code == 200
         async with trio.open_nursery() as nursery:
             for number in range(100):
                 nursery.start_soon(ask, (api, second)[number % 2], users[number // 2 % 2], str(number))

@@ -1,3 +1,4 @@
+from tests.hurry import retry_at_once
 from tests.withdrawals.scene import BASE, Scene, event_types, new_user, refusal
 from tests.world import USDC, eventually, evm_recipient
 
@@ -56,6 +57,7 @@ async def test_cancelling_frees_a_conversions_reserve_once_whether_unsent_unsign
         user = await new_user(api)
         for name in ("unsent", "unsigned", "failed", "kept"):
             await api.create("/v1/conversions", id=name, user=user.address, asset="USDC", amount="10")
+        await retry_at_once(api)
         await api.create("/v1/conversions/failed/send", to=blocked)
         await becomes(api, "failed", "failed")
         await api.create("/v1/wallets/hot/pause", reason="maintenance")

@@ -1,6 +1,6 @@
-import pytest
+from functools import partial
 
-from tests.withdrawals.scene import BASE, Scene, alert, new_user
+from tests.withdrawals.scene import BASE, Scene, alerts_become, new_user
 from tests.world import USDC, eventually
 from vettai.sandbox.proxy import RpcFault
 
@@ -21,13 +21,14 @@ async def test_overlapping_withdrawals_to_one_address_are_told_apart_by_message_
         assert set(scene.proxy.calls) <= {"eth_chainId"}, "the watcher asks nothing while nothing is open"
 
         first, second, third = await sent(user, "10.0", "10", "7")
+        await alerts_become(api, "delivery_overdue", first, second, third)
         entries = await api.sql("SELECT count(*) FROM journal")
         scene.bridge.relay(scene.bridge.messages()[1:])
         one = await user.until(second, "delivered", deliveredAmount="10")
         other = await user.until(third, "delivered", deliveredAmount="7")
         assert one["deliveryTxHash"] == other["deliveryTxHash"]
         assert (await user.show(first))["status"] == "sent"
-        assert (await alert(api, "delivery_overdue"))["subject"] == first
+        await alerts_become(api, "delivery_overdue", first)
 
         scene.bridge.relay()
         await user.until(first, "delivered", deliveredAmount="10", needsReview=False)
@@ -46,7 +47,7 @@ async def test_a_partial_delivery_is_followed_to_its_remainder_oldest_first_with
         scene.bridge.relay()
         await user.until(first, "partially_delivered", deliveredAmount="4")
         await user.until(second, "partially_delivered", deliveredAmount="0")
-        advice = (await alert(api, "delivery_partial"))["message"]
+        advice = (await alerts_become(api, "delivery_partial", first, second))[first]
         assert f"unlockPendingFor({user.address}, {scene.bridge.connector}) on {scene.bridge.vault}" in advice
 
         scene.bridge.limit_unlocking(8 * USDC)
@@ -69,7 +70,7 @@ async def test_more_than_was_sent_closes_the_withdrawal_loudly(world):
         [name] = await sent(user, "10")
         scene.bridge.relay([scene.bridge.messages()[0]._replace(amount=11 * USDC)])
         await user.until(name, "delivered", deliveredAmount="11", needsReview=True)
-        assert (await alert(api, "delivery_anomaly"))["subject"] == name
+        await alerts_become(api, "delivery_anomaly", name)
         await api.create(f"/v1/deliveries/{name}/close", reason="the bridge's loss", deliveredAmount="11")
         await user.until(name, "delivered", needsReview=False)
 
@@ -97,33 +98,34 @@ async def test_a_delivery_counts_only_at_the_chains_default_depth_so_a_reorg_und
         await user.until(name, "delivered")
 
 
-@pytest.mark.parametrize("fault", ["logs 20 blocks behind", "logs of a lost fork"])
-async def test_a_replica_with_a_fresh_head_and_wrong_logs_neither_skips_nor_fakes_a_delivery(world, fault):
+async def test_a_replica_with_a_fresh_head_and_wrong_logs_neither_skips_nor_fakes_a_delivery(world):
     scene = Scene(world)
 
-    def replica(call):
-        answer = call.forward()
-        if call.method != "eth_getLogs":
-            return answer
-        if fault == "logs of a lost fork":
-            return [log | {"blockHash": "0x" + "11" * 32} for log in answer]
+    def twenty_blocks_behind(logs):
         indexed = int(scene.base.rpc("eth_blockNumber"), 16) - 20
-        return [log for log in answer if int(log["blockNumber"], 16) <= indexed]
+        return [log for log in logs if int(log["blockNumber"], 16) <= indexed]
+
+    def of_a_lost_fork(logs):
+        return [log | {"blockHash": "0x" + "11" * 32} for log in logs]
+
+    def replica(spoil, call):
+        return spoil(call.forward()) if call.method == "eth_getLogs" else call.forward()
 
     async with world.serve() as api:
         user = await new_user(api)
-        [name] = await sent(user, "10")
-        scene.proxy.intercept = replica
-        scene.bridge.relay()
-        scene.base.mine(10)
-        await scene.looks()
-        assert scene.proxy.calls["eth_getLogs"]
-        assert (await user.show(name))["status"] == "sent"
-        scene.proxy.intercept = None
-        await user.until(name, "delivered")
+        for spoil in (twenty_blocks_behind, of_a_lost_fork):
+            [name] = await sent(user, "10")
+            scene.proxy.intercept, asked = partial(replica, spoil), scene.proxy.calls["eth_getLogs"]
+            scene.bridge.relay()
+            scene.base.mine(10)
+            await scene.looks()
+            assert scene.proxy.calls["eth_getLogs"] > asked
+            assert (await user.show(name))["status"] == "sent", spoil.__name__
+            scene.proxy.intercept = None
+            await user.until(name, "delivered")
 
 
-async def test_it_catches_up_on_5000_blocks_of_downtime_through_a_cap_of_ten(world):
+async def test_it_catches_up_on_2100_blocks_of_downtime_through_a_cap_of_ten(world):
     scene = Scene(world)
 
     def capped(call):
@@ -138,7 +140,7 @@ async def test_it_catches_up_on_5000_blocks_of_downtime_through_a_cap_of_ten(wor
         user = await new_user(api)
         early, late = await sent(user, "10", "20")
     scene.bridge.relay(scene.bridge.messages()[:1])
-    scene.base.mine(5000)
+    scene.base.mine(2100)  # More than the 2,000 that are read at a time.
     scene.bridge.relay()
     scene.proxy.intercept = capped
     async with world.serve() as user.api:

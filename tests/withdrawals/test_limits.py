@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import trio
 
-from tests.withdrawals.scene import BASE, HOME, Scene, alert, new_user, refusal
-from tests.world import USDC, eventually
+from tests.withdrawals.scene import BASE, HOME, Scene, alerts_become, new_user, refusal
+from tests.world import USDC
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 
@@ -65,10 +65,7 @@ async def test_a_withdrawal_that_stays_unsigned_raises_an_alert_until_it_ends(wo
     world.config["assets"]["USDC"]["approval_above"] = "1"
     async with world.serve() as api:
         name = await (await new_user(api)).withdraw("5")
-        assert name in (await alert(api, "withdrawal_unsigned"))["message"]
+        route = f"USDC/{HOME}"
+        assert name in (await alerts_become(api, "withdrawal_unsigned", route))[route]
         await api.create(f"/v1/payouts/{name}/cancel", reason="too long")
-
-        async def ended():
-            return "withdrawal_unsigned" not in await api.alerts()
-
-        await eventually(ended)
+        await alerts_become(api, "withdrawal_unsigned")

@@ -1,6 +1,6 @@
 from functools import partial
 
-from tests.withdrawals.scene import BASE, Scene, alert, new_user
+from tests.withdrawals.scene import BASE, Scene, alerts_become, new_user
 from tests.world import ETHER, USDC, eventually
 from vettai.chains.evm import abi
 from vettai.sandbox.bridge import RELAY_FEE_WEI
@@ -207,7 +207,7 @@ async def test_a_receipt_without_the_bridges_message_needs_a_person_who_can_clos
         assert (await api.post(f"/v1/deliveries/{name}/close", json=close)).status_code == 409
         await api.create(f"/v1/payouts/{name}/resolve", reason="seen on chain", resolution="paid")
         await user.until(name, "sent", messageId=None)
-        assert "message id is unknown" in (await alert(api, "delivery_overdue"))["message"]
+        assert "message id is unknown" in (await alerts_become(api, "delivery_overdue", name))[name]
         assert (await api.create(f"/v1/deliveries/{name}/close", **close))["status"] == "delivered"
         assert (await api.read("/v1/deliveries"))["withdrawals"] == []
         assert await user.balance() == (90, 0)
@@ -222,11 +222,12 @@ async def test_a_withdrawal_undone_by_a_reorg_at_home_is_sent_again_and_booked_o
         name = await user.withdraw("10", BASE)
         await eventually(lambda: api.sql("SELECT FROM slots WHERE block IS NOT NULL"))
         scene.home.proxy.down = True
+        scene.home.automine(False)  # Or a resend that is already past the proxy would be mined at once.
         scene.home.chain.rpc("anvil_reorg", 1, [])
         assert (scene.bridge.messages(), await user.balance()) == ([], (100, 10))
         scene.home.proxy.down = False
-        await eventually(scene.bridge.messages)
-        scene.home.chain.mine(3)
+        await in_the_pool(scene, 1)
+        scene.home.chain.mine(4)
         await user.until(name, "sent")
         scene.bridge.relay()
         await user.until(name, "delivered")
