@@ -2,7 +2,8 @@ import json
 
 import trio
 
-from tests.world import eventually, evm_recipient, nimiq_recipient
+from tests.offline import offline_evm, offline_nimiq
+from tests.world import evm_recipient, nimiq_recipient
 from vettai.api.keys import create_key, revoke_key
 
 TO = "0x52908400098527886E0F7030069857D2E4169EE7"
@@ -10,10 +11,7 @@ GOOD = {"id": "p", "asset": "USDC", "to": TO, "amount": "0.10"}
 
 
 def offline(world):
-    """Taking payouts needs no node, and with none they stay as they were taken."""
-    evm, nimiq = world.evm(account=True), world.nimiq(block_seconds=None)
-    evm.proxy.down = nimiq.proxy.down = True
-    return evm, nimiq
+    return offline_evm(world, account=evm_recipient()), offline_nimiq(world)
 
 
 def is_problem(response, status, code=None):
@@ -61,7 +59,7 @@ async def test_racing_requests_make_one_payout_and_a_conflict_fails_no_neighbour
 
 
 async def test_bad_input_gets_a_clear_error_and_stores_nothing(world):
-    evm, nimiq = offline(world)
+    hot, nim = offline(world)
     world.config["assets"]["GEM"] = {"decimals": 0}
     bad = {
         "invalid_amount": [{"amount": text} for text in ("0", "0.0", "-1", "1e3", "1,5", " 1", "", "\u0661", "9" * 78)],
@@ -69,12 +67,12 @@ async def test_bad_input_gets_a_clear_error_and_stores_nothing(world):
         "invalid_address": [
             {"to": TO.replace("E", "e", 1)},
             {"to": "0x" + "0" * 40},
-            {"to": evm.token},
+            {"to": world.config["assets"]["USDC"]["token"]},
             {"to": nimiq_recipient()},
             {"asset": "NIM"},
             {"to": "\0"},
         ],
-        "own_address": [{"to": evm.address}, {"to": evm.holder.lower()}, {"asset": "NIM", "to": nimiq.address}],
+        "own_address": [{"to": hot["address"]}, {"to": hot["account"].lower()}, {"asset": "NIM", "to": nim["address"]}],
         "unknown_asset": [{"asset": "usdc"}],
         "ledger_only_asset": [{"asset": "GEM"}],
         "invalid_request": [{"amount": 1}, {"memo": "x"}, {"to": None}]
@@ -162,13 +160,14 @@ async def test_the_feed_has_one_event_for_each_status_change(world):
         assert (await api.read("/v1/status"))["payouts"] == counts
 
 
-async def test_a_key_past_its_rate_is_told_to_wait_and_slows_no_other(world):
+async def test_a_key_past_its_rate_is_told_to_wait_and_slows_no_other(world, mock_clock):
     world.config["http"] = {"requests_per_second": 2}
+    mock_clock.rate = 1
     async with world.serve() as api:
         other = {"authorization": f"Bearer {await api.db.write(create_key, 'other', 'read')}"}
-
-        async def limited():
-            return (response := await api.get("/v1/events")).status_code == 429 and response
-
-        assert (await eventually(limited)).headers["retry-after"] == "1"
+        mock_clock.rate = 0
+        answers = [await api.get("/v1/events") for _ in range(3)]
+        assert ([each.status_code for each in answers], answers[-1].headers["retry-after"]) == ([200, 200, 429], "1")
         assert (await api.get("/v1/events", headers=other)).status_code == 200
+        mock_clock.jump(1)
+        assert (await api.get("/v1/events")).status_code == 200

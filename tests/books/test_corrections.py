@@ -2,7 +2,8 @@ import getpass
 
 import trio
 
-from tests.books.tools import named, owe, reconcile, vettai
+from tests.books.tools import named, owe, reconcile
+from tests.cli.forked import vettai
 from tests.world import ETHER, USDC, eventually, evm_recipient
 from vettai.api.keys import create_key
 from vettai.payouts.model import NewPayout

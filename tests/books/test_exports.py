@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.books.tools import give, vettai
+from tests.books.tools import give
+from tests.cli.forked import vettai
 from tests.world import evm_recipient
 from vettai.books import exports
 from vettai.books.periods import parse_period
@@ -97,7 +98,7 @@ async def test_an_export_that_breaks_off_does_not_look_complete(ledger, monkeypa
         await api.ready()
 
 
-@settings(derandomize=True, max_examples=300)
+@settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.text(alphabet="=+-@' \t\r\n;,\"0a\uff1d"))
 def test_no_part_of_a_cell_starts_a_formula_and_nothing_is_lost(text):
     cell = as_text(text)
@@ -105,7 +106,7 @@ def test_no_part_of_a_cell_starts_a_formula_and_nothing_is_lost(text):
     assert not any(part.lstrip(' "').startswith(tuple("=+-@\uff1d")) for part in re.split("[;\t\r\n]", cell))
 
 
-@settings(derandomize=True, max_examples=200)
+@settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.none() | st.text("0129-"), *[st.none() | st.text() | st.datetimes().map(lambda at: f"{at}+23:00")] * 2)
 def test_a_period_runs_forward_or_is_refused(month, since, before):
     try:

@@ -5,7 +5,8 @@ import pytest
 import trio
 from nacl.signing import SigningKey
 
-from tests.books.tools import give, named, owe, reconcile, vettai
+from tests.books.tools import give, named, owe, reconcile
+from tests.cli.forked import vettai
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient, nimiq_recipient
 from vettai.ledger.journal import Reserve, take_reserve
 from vettai.payouts.model import NewPayout

@@ -1,18 +1,6 @@
-import subprocess
-
-import trio
-
 from vettai.config import parse_config
 from vettai.ledger.journal import Entry, post
 from vettai.payouts.intake import create_payouts
-from vettai.sandbox.service import VETTAI
-
-
-async def vettai(*arguments, **options):
-    pipes = {"capture_stdout": True, "capture_stderr": True, "stdin": subprocess.DEVNULL}
-    done = await trio.run_process([*VETTAI, *map(str, arguments)], check=False, **pipes, **options)
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    return done
 
 
 async def reconcile(api):

@@ -1,15 +1,15 @@
-import subprocess
 import tomllib
 from pathlib import Path
 
 import pytest
 from eth_account import Account
 
+from tests.cli.forked import run_vettai
+from tests.offline import offline_evm
 from tests.world import eventually, evm_recipient
 from vettai.config import load_config, parse_config
 from vettai.errors import Refusal
 from vettai.sandbox.anvil import anvil
-from vettai.sandbox.service import VETTAI
 
 ANVIL_KEY = "ac0974bec39a17e36ba4a6b4d238ff944bacb478cbed5efcae784d7bf4f2ff80"
 ROOT_CONFIG = Path(__file__).parents[2] / "config.toml"
@@ -23,11 +23,11 @@ async def refusal(world, role="all"):
 
 
 def test_a_refusal_is_one_line_and_a_failure(world):
-    evm = world.evm()
-    evm.wallet["address"] = other = evm_recipient()
+    wallet, other = offline_evm(world), evm_recipient()
+    derived, wallet["address"] = wallet["address"], other
     world.config["log"] = {"level": "error"}
-    run = subprocess.run([*VETTAI, "run", "--config", world.write_config()], capture_output=True, text=True)
-    line = f"vettai: wallets.hot.address: expected the key of {other}, found a key that derives {evm.address}\n"
+    run = run_vettai("run", "--config", world.write_config())
+    line = f"vettai: wallets.hot.address: expected the key of {other}, found a key that derives {derived}\n"
     assert (run.returncode, run.stderr) == (1, line)
 
 
@@ -81,10 +81,10 @@ async def test_a_fallback_on_another_network_is_refused_at_boot_and_never_truste
 
 
 async def test_the_api_role_refuses_to_see_a_key(world, monkeypatch):
-    evm = world.evm()
+    wallet = offline_evm(world)
     assert "wallets.hot.key_file: expected no treasury key" in await refusal(world, "api")
-    evm.wallet["key_env"] = "TEST_HOT_KEY"
-    key = Path(evm.wallet.pop("key_file")).read_text()
+    wallet["key_env"] = "TEST_HOT_KEY"
+    key = Path(wallet.pop("key_file")).read_text()
     async with world.serve("api", wait=False) as api:
         await api.pay("p", "ETH", "1")
         await api.until("p", "queued", reason="no signer is running for the wallet")

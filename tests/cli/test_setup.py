@@ -1,10 +1,9 @@
-import os
 import tomllib
 
 import pytest
 
-from tests.books.tools import vettai
-from tests.world import ETHER, NIM
+from tests.cli.forked import vettai
+from tests.world import ETHER, NIM, QUICK
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.nimiq import nimiq_simulator
 from vettai.sandbox.proxy import rpc_proxy
@@ -15,7 +14,7 @@ async def test_what_init_writes_passes_check_once_funded_pays_and_holds_past_its
     nimiq = world.stack.enter_context(nimiq_simulator(block_seconds=0.005))
     proxy = world.stack.enter_context(rpc_proxy(chain.url))
     chain.mine(3)
-    path, environment = world.directory / "config.toml", os.environ | {"VETTAI_DATABASE_URL": world.database_url}
+    path, environment = world.directory / "config.toml", {"VETTAI_DATABASE_URL": world.database_url}
     init = ("init", "--config", path, "--evm-rpc", proxy.url, "--nimiq-rpc", nimiq.url)
     done = await vettai(*init)
     assert done.returncode == 0, done
@@ -36,6 +35,8 @@ async def test_what_init_writes_passes_check_once_funded_pays_and_holds_past_its
     assert not proxy.calls["eth_sendRawTransaction"]
 
     world.config = config | {"database": {"url": world.database_url}}
+    for network in config["networks"].values():
+        network |= QUICK
     async with world.serve() as api:
         await api.pay("small", "NIM", "1")
         await api.pay("large", "ETH", "0.2")
@@ -79,7 +80,7 @@ async def test_keys_from_a_file_a_keystore_and_the_environment_all_sign(world, m
     evm.chain.fund(plain["address"], ETHER)
     nimiq.chain.fund(locked["address"], 10 * NIM)
     world.config["assets"]["ETH"]["wallet"], world.config["assets"]["NIM"]["wallet"] = "plain", "locked"
-    async with world.process() as api:
+    async with world.serve() as api:
         for asset in ("USDC", "ETH", "NIM"):
             await api.pay(asset, asset, "0.5")
         for asset in ("USDC", "ETH", "NIM"):

@@ -44,25 +44,32 @@ async def test_commits_are_durable_whatever_the_servers_default(world, default, 
 
 
 async def test_a_cursor_never_skips_an_event_that_commits_late(world):
+    numbered, may_commit = trio.Event(), trio.Event()
+    waiting_or_committed = """
+        SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'
+        UNION ALL SELECT FROM events
+    """
+
     async def emit(tx, name):
         tx.emit("test", "subject", {"name": name})
 
-    async def emit_slowly(tx):
+    async def emit_late(tx):
         await emit(tx, "late")
         await tx.append_events()
-        await tx.execute("SELECT pg_sleep(0.5)")
+        numbered.set()
+        while not may_commit.is_set():
+            await tx.execute("SELECT pg_sleep(0.01)")
 
     async with world.database() as db:
-        seen, cursor = [], 0
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(db.write, emit_slowly)
-            await eventually(lambda: run(db, "SELECT FROM events_id_seq WHERE is_called"))
+            nursery.start_soon(db.write, emit_late)
+            await numbered.wait()
             nursery.start_soon(db.write, emit, "prompt")
-            while "prompt" not in seen:
-                for event in await db.read(events_after, cursor, 100):
-                    seen.append(event.data["name"])
-                    cursor = event.id
-        assert seen == ["late", "prompt"]
+            await eventually(lambda: run(db, waiting_or_committed))
+            meanwhile = await db.read(events_after, 0, 100)
+            may_commit.set()
+        assert meanwhile == []
+        assert [event.data["name"] for event in await db.read(events_after, 0, 100)] == ["late", "prompt"]
 
 
 async def test_the_journal_is_append_only_balanced_and_books_a_fact_once(world):
@@ -116,10 +123,14 @@ async def test_a_cut_connection_and_a_stuck_query_are_unknown_and_the_pool_recov
 
 
 async def test_a_cancelled_caller_does_not_interrupt_its_transaction(world):
+    async def cancel_and_write(tx):
+        caller.cancel()
+        return await tx.fetchval("INSERT INTO alerts VALUES ('k', 's', 'm') RETURNING kind")
+
     async with world.database() as db:
-        with trio.move_on_after(0.05):
-            slept = await run(db, "INSERT INTO alerts SELECT 'k', 's', pg_sleep(0.2)::text RETURNING kind")
-        assert slept[0]["kind"] == "k"
+        with trio.CancelScope() as caller:
+            kind = await db.write(cancel_and_write)
+        assert (kind, len(await run(db, "SELECT FROM alerts"))) == ("k", 1)
 
 
 async def test_a_commit_wakes_another_process(world, nursery):

@@ -22,11 +22,12 @@ GATE = """
 AT_GATE = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
 
 
-async def test_triggers_joins_and_late_guesses_race_across_two_processes(world):
-    chance, acknowledged, joined = random.Random(7), defaultdict(dict), defaultdict(set)
-    async with world.process() as one, world.serve() as two:
+async def test_triggers_joins_and_late_guesses_race_across_two_services(world):
+    acknowledged, joined = defaultdict(dict), defaultdict(set)
+    world.now = datetime.now(UTC)
+    async with world.serve() as one, world.serve() as two:
 
-        async def player(room, user, perfect):
+        async def player(room, user, perfect, chance):
             for _ in range(3):
                 api = chance.choice([one, two])
                 if (entered := await join(api, room, user)).status_code == 503:
@@ -34,7 +35,7 @@ async def test_triggers_joins_and_late_guesses_race_across_two_processes(world):
                 game = entered.json()["id"]
                 joined[game].add(user)
                 secret = await secret_of(api, game)
-                await trio.sleep(chance.random() * 0.4)
+                world.now += timedelta(seconds=1)  # So games fall due while others are still playing them.
                 if user == "closer":
                     assert (await close(api, game))["status"] in ("settled", "voided")
                     continue
@@ -47,11 +48,13 @@ async def test_triggers_joins_and_late_guesses_race_across_two_processes(world):
         for user in users:
             await one.create("/v1/credits", id=user, user=user, asset="DIAMOND", amount="1000")
         split = {"settlement": "live_split", "entryFee": "10", "poolSharePercent": 30, "consolationAsset": "CLIP"}
+        kinds = [{}, split | {"weights": [2, 1]}] * 4
+        rooms = [await new_room(one, scoring="linear", durationSeconds=30, **terms) for terms in kinds]
         async with trio.open_nursery() as nursery:
-            for terms in [{}, split | {"weights": [2, 1]}] * 4:
-                room = await new_room(one, scoring="linear", durationSeconds=0.4, **terms)
+            for number, room in enumerate(rooms):
                 for user in users:
-                    nursery.start_soon(player, room, user, user == "ann")
+                    nursery.start_soon(player, room, user, user == "ann", random.Random(f"{number}{user}"))
+        world.now += timedelta(seconds=30)
         won = Counter(dict.fromkeys(users, 1000))
         for game, members in joined.items():
             result = await closed(two, game)

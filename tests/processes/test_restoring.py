@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.cli.forked import run_vettai
 from tests.payouts.faults import (
     admin,
     count,
@@ -17,7 +18,6 @@ from tests.payouts.faults import (
     until_wallet,
 )
 from tests.world import NIM, USDC, eventually, evm_recipient, nimiq_recipient
-from vettai.sandbox.service import VETTAI
 
 WALLETS = ("hot", "nim")
 
@@ -34,7 +34,21 @@ def restore(world, cluster, backup, *, declared):
     load = [cluster.binaries / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "-1f", backup, world.database_url]
     subprocess.run(load, check=True, capture_output=True)
     if declared:
-        subprocess.run([*VETTAI, "restored", "--config", world.write_config()], check=True, capture_output=True)
+        run_vettai("restored", "--config", world.write_config()).check_returncode()
+
+
+def broadcasts(nimiq):
+    """A list of the broadcasts that the node has answered. The proxy's own count rises before the node is asked."""
+    answered = []
+
+    def note(call):
+        answer = call.forward()
+        if call.method == "sendRawTransaction":
+            answered.append(answer)
+        return answer
+
+    nimiq.proxy.intercept = note
+    return answered
 
 
 async def queue_and_back_up(world, cluster, payouts):
@@ -106,8 +120,9 @@ async def test_nothing_is_signed_or_freed_until_the_forgotten_payments_are_final
     payouts = on_both("old")
     backup = await queue_and_back_up(world, cluster, payouts)
     evm.automine(False)
+    sent = broadcasts(nimiq)
     async with world.serve() as api:
-        await eventually(lambda: evm.nonce("pending") and nimiq.proxy.calls["sendRawTransaction"])
+        await eventually(lambda: evm.nonce("pending") and sent)
     nimiq.chain.mine(5)
     restore(world, cluster, backup, declared=declared)
     async with world.serve(wait=False) as api:
@@ -131,9 +146,9 @@ async def test_a_nimiq_payment_that_still_waits_unseen_in_a_mempool_is_waited_ou
     nimiq = world.nimiq(block_seconds=None)
     [_, payout] = on_both("old")
     backup = await queue_and_back_up(world, cluster, [payout])
-    nimiq.chain.censor = True
+    nimiq.chain.censor, sent = True, broadcasts(nimiq)
     async with world.serve() as api:
-        await eventually(lambda: nimiq.proxy.calls["sendRawTransaction"])
+        await eventually(lambda: sent)
     restore(world, cluster, backup, declared=True)
     nimiq.chain.mine()  # Only a block mined since the restore shows that the node does not lag.
     async with world.serve(wait=False) as api:

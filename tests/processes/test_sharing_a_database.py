@@ -2,15 +2,14 @@
 
 import copy
 import json
-from contextlib import AsyncExitStack
 
 import pytest
 import trio
 
+from tests.cli.forked import forked
 from tests.processes.load import Backend
 from tests.processes.servers import pgbouncer, psql, replicated_pair
 from tests.world import eventually
-from vettai.sandbox.service import service_process
 
 
 def use_database(world, url):
@@ -18,14 +17,15 @@ def use_database(world, url):
 
 
 def logged(log, event):
-    return [line for line in map(json.loads, log.read_text().splitlines()) if line["event"] == event]
+    *lines, _unfinished = log.read_text().split("\n")
+    return [line for line in map(json.loads, lines) if line["event"] == event]
 
 
 def start_treasury(world):
     config = world.write_config()
     log = config.with_suffix(".log")
-    stream = world.stack.enter_context(log.open("w"))
-    return world.stack.enter_context(service_process(config, "--role", "treasury", log=stream)), log
+    log.touch()
+    return world.stack.enter_context(forked("run", "--config", config, "--role", "treasury", stderr=log)), log
 
 
 def hide_keys(world):
@@ -42,20 +42,20 @@ async def test_two_treasuries_and_two_apis_pay_once_and_outlive_the_leader(world
     backend = Backend(world.evm(), world.nimiq())
     treasuries = [start_treasury(world) for _ in range(2)]
     hide_keys(world)
-    async with AsyncExitStack() as stack:
-        apis = [await stack.enter_async_context(world.process("--role", "api")) for _ in range(2)]
+    async with world.serve("api") as one, world.serve("api") as two:
         await eventually(lambda: all(logged(log, "service.started") for _, log in treasuries))
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(backend.keep_paying, *apis)
+            nursery.start_soon(backend.keep_paying, one, two)
             await backend.until_more(15)
             leader = await eventually(lambda: [process for process, log in treasuries if logged(log, "payout.sending")])
             leader[0].kill()
             await backend.until_more(15)
             backend.running = False
-        await backend.assert_each_paid_once(apis[0])
+        await backend.assert_each_paid_once(one)
         [(_, survivor)] = [(process, log) for process, log in treasuries if process is not leader[0]]
         assert {line["actor"] for line in logged(survivor, "lease.taken")} == {"signer:hot", "signer:nim"}
-        assert [logged(log, "actor.crashed") for log in (survivor, *(api.log for api in apis))] == [[], [], []]
+        assert logged(survivor, "actor.crashed") == []
+        assert not any(actor["restarts"] for api in (one, two) for actor in api.supervisor.statistics())
 
 
 async def test_a_fail_over_to_a_synchronous_standby_loses_nothing_and_repeats_nothing(world, cluster):

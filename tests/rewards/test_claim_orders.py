@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trio
 
+from tests.offline import offline_nimiq
 from tests.world import NIM, nimiq_recipient
 from vettai.config import parse_config
 from vettai.payouts import admission, store
@@ -19,30 +20,32 @@ CAPS = {"asset": "NIM", "total": str(TOTAL), "per_recipient_daily": str(DAILY), 
 
 
 class History:
-    def __init__(self, world, db, config, seed):
-        self.world, self.db, self.config, self.random = world, db, config, random.Random(seed)
+    """Each step is given its own random numbers, so that what it does is the same in whichever order steps start."""
+
+    def __init__(self, world, db, config):
+        self.world, self.db, self.config = world, db, config
         self.recipients = [nimiq_recipient() for _ in range(5)]
         self.submitted, self.days, self.reached_a_cap = {}, {}, False
 
-    async def claim(self):
-        pick, batch = self.random.choice, []
-        for _ in range(self.random.randint(1, 3)):
-            claim_id = str(self.random.randrange(70))
+    async def claim(self, chance):
+        pick, batch = chance.choice, []
+        for _ in range(chance.randint(1, 3)):
+            claim_id = str(chance.randrange(70))
             terms = (pick(self.recipients), pick("12345"), pick("aab"), pick([None, "10.0.0.1", "10.0.0.2"]))
             batch.append(self.submitted.setdefault(claim_id, parse_payout(self.config, claim_id, "NIM", *terms)))
         await self.db.write(create_payouts, self.config, batch)
 
-    async def release(self):
+    async def release(self, _chance=None):
         await release_all(self.db, self.config)
 
-    async def end(self):
+    async def end(self, chance):
         async def end_one(tx, status):
             for payout in await store.select(tx, "WHERE status = 'queued' ORDER BY seq DESC LIMIT 1 FOR UPDATE"):
                 await store.change(tx, [(payout, payout._replace(status=status))])
 
-        await self.db.write(end_one, self.random.choice(["cancelled", "failed"]))
+        await self.db.write(end_one, chance.choice(["cancelled", "failed"]))
 
-    async def retry(self):
+    async def retry(self, _chance):
         async def retry_all(tx):
             await admit(tx, self.config, await store.select(tx, "WHERE status = 'failed' ORDER BY seq FOR UPDATE"))
 
@@ -75,19 +78,19 @@ class History:
 @pytest.mark.parametrize("seed", range(5))
 async def test_no_order_of_claims_and_releases_overruns_a_cap_or_loses_a_claim(world, monkeypatch, seed):
     monkeypatch.setattr(admission, "RELEASE_CHUNK", 7)
-    world.nimiq(nim=0, block_seconds=None)
+    offline_nimiq(world)
     world.config["assets"]["NIM"]["daily_outflow"] = str(OUTFLOW)
     world.config["budgets"] = {"a": CAPS, "b": CAPS}
     world.now = datetime(2027, 3, 1, tzinfo=UTC)
     async with world.database() as db:
-        history = History(world, db, parse_config(world.config, world.directory), seed)
+        history, chance = History(world, db, parse_config(world.config, world.directory)), random.Random(seed)
         steps = [history.claim] * 3 + [history.release, history.end, history.retry]
         for _ in range(30):
             async with trio.open_nursery() as nursery:
-                for step in history.random.choices(steps, k=3):
-                    nursery.start_soon(step)
+                for step in chance.choices(steps, k=3):
+                    nursery.start_soon(step, random.Random(chance.random()))
             await history.audit()
-            if history.random.random() < 0.3:
+            if chance.random() < 0.3:
                 world.now += timedelta(days=1)
                 await history.release()
                 assert await history.audit() == []

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trio
 
+from tests.offline import offline_nimiq
 from tests.world import eventually, nimiq_recipient
 from vettai.config import parse_config
 from vettai.rewards.claims import release_all
@@ -11,19 +12,22 @@ NOON = datetime(2027, 3, 3, 12, tzinfo=UTC)
 QUESTS = {"asset": "NIM", "total": "100", "per_recipient_daily": "5", "recipients_per_ip_daily": 2}
 
 
-@pytest.fixture
-def nimiq(world):
+@pytest.fixture(autouse=True)
+def budget(world):
     world.now = NOON
     world.config["budgets"] = {"quests": dict(QUESTS)}
-    world.config["claims"] = {"release_seconds": 0.05}
+    world.config["claims"] = {"release_seconds": 0.1}
+
+
+@pytest.fixture
+def nimiq(world):
     return world.nimiq()
 
 
 @pytest.fixture
-def intake(world, nimiq):
+def intake(world):
     """Starts a service with no signer and no sweep, so that each payout stays as intake left it."""
-    nimiq.wallet["key_env"] = "A_KEY_THAT_IS_ELSEWHERE"
-    del nimiq.wallet["key_file"]
+    offline_nimiq(world)["key_file"] += ".elsewhere"
     return lambda: world.serve("api", wait=False)
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.offline import offline_nimiq
 from tests.world import NIM, eventually, nimiq_recipient
 from vettai.config import parse_config
 from vettai.errors import Refusal
@@ -15,9 +16,13 @@ MONDAY = datetime(2027, 1, 4, tzinfo=UTC)
 
 
 @pytest.fixture
-def nimiq(world):
+def saturday(world):
     world.now = MONDAY - timedelta(days=2)
     world.config["ladder"] = {"poll_seconds": 0.05}
+
+
+@pytest.fixture
+def nimiq(world, saturday):
     return world.nimiq()
 
 
@@ -25,9 +30,10 @@ async def score(api, points_id, address, points, **more):
     return await api.post("/v1/ladder/points", json={"id": points_id, "address": address, "points": points} | more)
 
 
-async def test_a_tie_goes_to_whoever_got_there_first_and_zero_does_not_rank(world, nimiq):
+async def test_a_tie_goes_to_whoever_got_there_first_and_zero_does_not_rank(world, saturday):
+    offline_nimiq(world)
     ann, bob, cid, dan = (nimiq_recipient() for _ in range(4))
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         for number, (address, points) in enumerate([(ann, 4), (bob, 10), (ann, 6), (bob, 0), (cid, 0), (dan, 11)]):
             assert (await score(api, str(number), address, points)).status_code == 201
         assert (await score(api, "0", ann.replace(" ", ""), 4)).status_code == 200
@@ -98,14 +104,14 @@ async def test_a_winner_who_cannot_be_paid_is_left_to_a_person_and_the_week_clos
         assert "ladder_unpaid" not in await api.alerts()
 
 
-async def test_bad_points_are_refused(world, nimiq):
-    ann = nimiq_recipient()
-    async with world.serve() as api:
+async def test_bad_points_are_refused(world, saturday):
+    ann, wallet = nimiq_recipient(), offline_nimiq(world)
+    async with world.serve(wait=False) as api:
         for points in (-1, 10**30, 1.5, "1", True):
             assert (await score(api, "a", ann, points)).status_code == 422
         for week in ("", "2027-W53", "0000-W01", "9999-W99", "2027-01", "\0"):
             assert (await score(api, "a", ann, 1, week=week)).status_code == 422
-        assert (await score(api, "a", nimiq.address, 1)).json()["code"] == "own_address"
+        assert (await score(api, "a", wallet["address"], 1)).json()["code"] == "own_address"
         assert (await score(api, "a", ann, 1, week="2027-W01")).json()["code"] == "week_not_begun"
         for week in ("0001-W01", "9999-W52"):
             assert (await api.read("/v1/ladder", week=week))["standings"] == []

@@ -11,16 +11,18 @@ import pytest
 from vettai.errors import Refusal
 from vettai.sandbox.postgres import private_cluster
 from vettai.sandbox.processes import child_process
+from vettai.sandbox.service import wait_until
 
 OTHER_USER = """
-import pathlib, signal, sys
+import os, pathlib, signal, sys, time
 from vettai.sandbox.postgres import private_cluster
-signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+# Not print: a handler can run in the middle of one, and it cannot be entered twice.
+signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted\\n"))
 signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 with private_cluster(pathlib.Path(sys.argv[1])) as cluster:
-    print(cluster.url(), flush=True)
+    os.write(1, f"{cluster.url()}\\n".encode())
     while True:
-        signal.pause()
+        time.sleep(0.02)  # A signal that came just before a pause() would never be handled.
 """
 
 
@@ -49,6 +51,14 @@ def server_pid(directory):
 
 def is_stopped(directory):
     return not (directory / "data" / "postmaster.pid").exists()
+
+
+def is_gone(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return True
+    return False
 
 
 @contextmanager
@@ -130,6 +140,7 @@ def test_a_killed_server_recovers_at_the_same_url(directory):
         query(cluster.url(), "CREATE TABLE committed AS SELECT 7 AS n")
         killed = server_pid(directory)
         os.kill(killed, signal.SIGKILL)
+        wait_until(lambda: is_gone(killed), "the server to die")
         with private_cluster(directory):
             assert query(cluster.url(), "SELECT n FROM committed") == 7
     assert is_stopped(directory)

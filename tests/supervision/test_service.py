@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from actors.node import serve_requests
+from tests.offline import dead_node
 from tests.world import USDC, eventually
 from vettai.chains.rpc import NodeUnavailable
 from vettai.chains.transport import Endpoint, http_client
@@ -51,7 +52,7 @@ async def test_a_fake_node_actor_takes_the_place_of_the_real_one(world):
 async def test_a_signal_stops_it_cleanly_and_its_logs_keep_secrets(world, number):
     evm = world.evm()
     evm.network["rpc"] = [
-        "http://user:hunter2hunter2@127.0.0.1:1/v2/path-secret-1234?key=query-secret-99",
+        dead_node(world).replace("//", "//user:hunter2hunter2@") + "/v2/path-secret-1234?key=query-secret-99",
         evm.proxy.url.replace("//", "//user:hunter2hunter2@"),
     ]
     async with world.process() as api:
