@@ -10,6 +10,7 @@ import trio
 from eth_account import Account
 from playwright.sync_api import expect, sync_playwright
 
+from tests.offline import offline_nimiq
 from tests.payouts.faults import resume_when_allowed
 from tests.world import ETHER, eventually, evm_recipient
 from vettai.api.keys import create_key, revoke_key
@@ -170,8 +171,8 @@ def send_behind_our_back(world, evm, to):
 
 
 async def test_the_page_forbids_foreign_code_and_frames_and_an_action_needs_the_header(world):
-    world.nimiq()
-    async with world.serve() as api:
+    offline_nimiq(world)
+    async with world.serve(wait=False) as api:
         page = await api.get("/console", headers={"authorization": ""}, follow_redirects=True)
         policy = page.headers["content-security-policy"]
         assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= set(policy.split("; "))

@@ -9,6 +9,8 @@ import trio
 from prometheus_client.parser import text_string_to_metric_families
 
 from supervisors.service import run_service
+from tests.hurry import sweep_now
+from tests.offline import offline_nimiq
 from tests.world import eventually, ungrouped
 from vettai.api.keys import create_key
 from vettai.config import parse_config
@@ -36,6 +38,9 @@ async def test_metrics_tell_what_happened_and_are_those_that_the_rules_and_the_m
         await api.pay("a", "NIM", "10")
         await api.pay("b", "NIM", "10")
         await api.pay("too-large", "NIM", "500")
+        for name in "ab":
+            await api.until(name, "paid")
+        sweep_now(api)
         api.supervisor.kill("relay", crash=True)
         wanted = {
             ("vettai_payouts", "paid"): 2,
@@ -77,7 +82,7 @@ async def treasury(world):
 
 
 async def test_a_treasury_process_serves_health_and_metrics_and_nothing_else(world):
-    world.nimiq()
+    offline_nimiq(world)
     listen = f"127.0.0.1:{free_port()}"
     world.config["monitoring"] = {"listen": listen}
     async with treasury(world) as running, httpx.AsyncClient(base_url=f"http://{listen}", trust_env=False) as api:

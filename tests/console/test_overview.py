@@ -3,6 +3,7 @@ from decimal import Decimal
 import trio
 
 from bench.million import store_paid_payouts
+from tests.hurry import sweep_now
 from tests.world import eventually, evm_recipient
 from vettai.api.console import tally
 
@@ -12,6 +13,7 @@ async def overview_with(api, paid):
         overview = await api.read("/v1/overview", span="10m")
         return sum(point["paid"] for point in overview["chart"]) == paid and overview
 
+    sweep_now(api)
     return await eventually(tallied)
 
 
@@ -26,6 +28,8 @@ async def test_runway_is_what_is_left_after_debts_at_the_last_days_pace_and_fees
         await api.pay("paid", "USDC", "100")
         await api.pay("held", "USDC", "200")
         await api.create("/v1/wallets/hot/sweep", id="spare", asset="USDC", amount="50", reason="not spending")
+        for name in ("paid", "sweep~spare"):
+            await api.until(name, "paid")
         overview = await overview_with(api, paid=2)
         fees = sum(Decimal(payout["fee"]) for payout in (await api.read("/v1/payouts"))["payouts"])
     funds = {(fund["asset"], fund["purpose"]): fund for fund in overview["funds"]}
@@ -88,8 +92,9 @@ async def test_the_hash_of_a_transaction_that_a_fee_bump_replaced_still_finds_it
         async def replaced():
             return (await api.read("/v1/payouts/bumped/history"))["attempts"][1:]
 
-        await eventually(replaced)
-        evm.chain.rpc("evm_setIntervalMining", 1)
+        *_, newest = await eventually(replaced)
+        await eventually(lambda: evm.chain.rpc("eth_getTransactionByHash", newest["txHash"]))
+        evm.chain.mine()
         await api.until("bumped", "paid")
         attempts = (await api.read("/v1/payouts/bumped/history"))["attempts"]
         assert {attempt["state"] for attempt in attempts} == {"dead", "mined"}

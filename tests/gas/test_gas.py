@@ -1,5 +1,6 @@
 import pytest
 
+from tests.hurry import retry_at_once
 from tests.world import ETHER, eventually, evm_recipient
 from vettai.config import parse_config
 from vettai.errors import Refusal
@@ -11,7 +12,7 @@ FLOOR, TARGET = 10**12, 5 * 10**12
 
 def add_gas(world, evm, ether=10, **settings):
     wallet = world.config["wallets"]["gas"] = new_wallet(world.directory / "gas.key", "evm", "appchain")
-    world.config["gas"] = {"appchain": {"wallet": "gas", "every_seconds": 0.05} | settings}
+    world.config["gas"] = {"appchain": {"wallet": "gas", "every_seconds": 0.1} | settings}
     if ether:
         evm.chain.fund(wallet["address"], ether * ETHER)
     return wallet["address"]
@@ -102,6 +103,7 @@ async def test_a_failed_top_up_stops_its_address_until_a_person_resumes_it(world
     refuser = evm.chain.deploy("Recipient")
     evm.chain.send(refuser, "setReverts(bool)", True)
     async with world.serve() as api:
+        await retry_at_once(api)
         await register(api, "ann", refuser)
         await topped_up(api, refuser, "failed")
         await alerts_become(api, "top_up_stopped")

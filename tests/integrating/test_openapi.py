@@ -48,7 +48,10 @@ def test_the_manual_lists_every_call_with_its_scope():
 
 @pytest.fixture
 def everything_on(world):
-    evm, _ = world.evm(), world.nimiq()
+    evm, nimiq = world.evm(), world.nimiq(block_seconds=0.1)
+    # Nothing here waits for a chain, and three wallets that poll quickly would take most of the CPU.
+    for network in (evm.network, nimiq.network):
+        network |= {"poll_seconds": 1, "resend_seconds": 3}
     gas = world.config["wallets"]["gas"] = new_wallet(world.directory / "gas.key", "evm", "appchain")
     evm.chain.fund(gas["address"], ETHER)
     world.config["assets"]["DIAMOND"] = {"decimals": 0}

@@ -3,6 +3,7 @@ import json
 import pytest
 import trio
 
+from tests.hurry import retry_at_once
 from tests.integrating.support import vettai
 from tests.world import ETHER, USDC, eventually, evm_recipient
 from vettai.sandbox.stage import new_wallet
@@ -69,6 +70,7 @@ async def test_a_failed_payout_is_retried_and_spare_funds_are_swept_once(world):
     evm.wallet["cold_address"] = cold
     evm.chain.rpc("anvil_setCode", to, "0x60006000fd")
     async with world.serve() as api:
+        await retry_at_once(api)
         await api.pay("a", "ETH", "1", to)
         for _ in range(2):
             assert "sweep~may" in await succeeds(api, "wallet", "sweep", "hot", "USDC", "100", "--id", "may", *WHY)

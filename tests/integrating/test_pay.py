@@ -1,11 +1,12 @@
-import os
 from pathlib import Path
 
 import trio
 
+from tests.cli import forked
+from tests.hurry import retry_at_once
 from tests.integrating.support import vettai
+from tests.offline import offline_nimiq
 from tests.world import NIM, USDC, eventually, evm_recipient, nimiq_recipient
-from vettai.sandbox.service import VETTAI
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "payouts.csv"
 
@@ -24,9 +25,9 @@ async def test_the_example_file_is_paid_on_both_rails_and_running_it_again_pays_
     evm, nimiq = world.evm(), world.nimiq()
     rows = {line.split(",")[0]: line.split(",")[2] for line in EXAMPLE.read_text().splitlines()}
     async with world.serve() as api:
-        environment = os.environ | {"VETTAI_URL": str(api.base_url), "VETTAI_API_KEY": api.key}
-        first = await trio.run_process([*VETTAI, "pay", EXAMPLE, "--yes"], env=environment, capture_stdout=True)
-        assert first.stdout.decode().endswith("4 paid\n")
+        environment = {"VETTAI_URL": str(api.base_url), "VETTAI_API_KEY": api.key}
+        first = await forked.vettai("pay", EXAMPLE, "--yes", env=environment)
+        assert (first.returncode, first.stdout.endswith("4 paid\n")) == (0, True), first
         again = await vettai(api, "pay", EXAMPLE)
         assert again.status == 0
         assert "not paid again: 4" in again.output
@@ -47,11 +48,11 @@ async def test_nothing_is_submitted_without_a_yes(world):
 
 
 async def test_a_bad_row_past_the_first_batch_stops_the_whole_file_and_every_one_is_named(world):
-    world.nimiq()
+    offline_nimiq(world)
     to = nimiq_recipient()
     bad = [("old", "NIM", to, "2"), ("x", "NIM", to, '"1,000"'), ("y", "\x1b[2J", to, "1"), ("z", "NIM", "\x1b", "1")]
     file = write(world, [*((f"p{number}", "NIM", to, "1") for number in range(10_001)), *bad])
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         await api.pay("old", "NIM", "1", to)
         ran = await vettai(api, "pay", file, "--yes")
         assert await stored(api) == ["old"]
@@ -65,6 +66,7 @@ async def test_a_failed_payout_is_named_and_is_exit_1(world):
     evm.chain.rpc("anvil_setCode", refuses, "0x60006000fd")
     file = write(world, [("good", "ETH", evm_recipient(), "1"), ("bad", "ETH", refuses, "1")])
     async with world.serve() as api:
+        await retry_at_once(api)
         ran = await vettai(api, "pay", file, "--yes")
     assert ran.status == 1
     assert ["bad", "failed"] in [line.split()[:2] for line in ran.output.splitlines()]

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.hurry import sweep_now
 from tests.integrating.support import receiver, vettai
+from tests.offline import offline_nimiq
 from tests.world import eventually, nimiq_recipient
 from vettai.config import parse_config
 from vettai.errors import Refusal
@@ -13,7 +15,7 @@ from vettai.webhooks.sender import new_secret
 
 @pytest.fixture
 def backend(world):
-    world.nimiq()
+    offline_nimiq(world)
     with receiver(world) as endpoint:
         yield endpoint
 
@@ -35,13 +37,15 @@ async def alerts_become(api, *kinds):
     async def check():
         return {kind for kind in await api.alerts() if kind.startswith("webhook")} == set(kinds)
 
+    sweep_now(api)
     await eventually(check)
 
 
 async def test_the_feed_arrives_signed_by_each_secret(world, backend):
+    world.nimiq()
     world.config["webhooks"]["backend"]["events"] = ["payout.*"]
     backend.secret_file.write_text(f"{new_secret()} {backend.secret}")
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         await owe(api, "a")
         state = await state_with(api, delivered=3)
         feed = [event for event in (await api.read("/v1/events"))["events"] if event["type"].startswith("payout.")]
@@ -54,7 +58,7 @@ async def test_the_feed_arrives_signed_by_each_secret(world, backend):
 
 async def test_what_failed_before_a_restart_arrives_after_it_under_the_same_id(world, backend):
     backend.answer = lambda event: 500
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         await owe(api, "first")
         await state_with(api, retrying=1, lastError="HTTP 500")
     async with world.serve(wait=False) as api:
@@ -67,7 +71,7 @@ async def test_what_failed_before_a_restart_arrives_after_it_under_the_same_id(w
 
 async def test_a_courier_that_dies_mid_round_loses_nothing(world, backend):
     backend.answer = lambda event: backend.closing.wait() and 500
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         await owe(api, *map(str, range(30)))
         await eventually(lambda: len(backend.seen) >= 8)
         backend.answer = lambda event: 200
@@ -76,9 +80,10 @@ async def test_a_courier_that_dies_mid_round_loses_nothing(world, backend):
 
 
 async def test_a_hung_endpoint_delays_no_other_and_no_payout(world, backend):
+    world.nimiq()
     with receiver(world, "hung", timeout_seconds=20) as hung:
         hung.answer = lambda event: hung.closing.wait() and 500
-        async with world.serve() as api:
+        async with world.serve(wait=False) as api:
             await owe(api, "a")
             await eventually(lambda: hung.seen)
             await owe(api, "b")
@@ -90,12 +95,14 @@ async def test_a_hung_endpoint_delays_no_other_and_no_payout(world, backend):
 async def test_a_dead_endpoint_raises_alerts_and_a_replay_delivers_what_was_given_up(world, backend):
     world.config["webhooks"]["backend"] |= {"alert_after_seconds": 0.1, "give_up_after_seconds": 0.1}
     backend.answer = lambda event: 307
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         await owe(api, "a")
+        await state_with(api, givenUp=1)
         await alerts_become(api, "webhook_failing", "webhook_undelivered")
         assert "HTTP 307" in (await vettai(api, "webhooks", "list")).output
         backend.answer = lambda event: 200
         assert (await vettai(api, "webhooks", "replay", "backend", "--reason", "it is back")).status == 0
+        await state_with(api, delivered=1)
         await alerts_become(api)
         assert backend.payouts() == ["a"]
         assert "it is back" in (await vettai(api, "audit", "--subject", "webhook:backend")).output
@@ -104,7 +111,7 @@ async def test_a_dead_endpoint_raises_alerts_and_a_replay_delivers_what_was_give
 
 async def test_one_event_that_is_always_refused_stops_no_other(world, backend):
     backend.answer = lambda event: 400 if event["data"]["id"] == "poison" else 200
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         await owe(api, "poison")
         await eventually(lambda: len(backend.seen) >= 3)
         await owe(api, "b", "c")
@@ -114,7 +121,7 @@ async def test_one_event_that_is_always_refused_stops_no_other(world, backend):
 async def test_neither_a_silent_nor_an_endless_answer_holds_the_courier(world, backend):
     world.config["webhooks"]["backend"]["timeout_seconds"] = 0.3
     backend.answer = lambda event: backend.closing.wait() and 500
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         await owe(api, "a")
         await state_with(api, lastError="no answer in 0.3 s")
         backend.answer, backend.endless = lambda event: 200, True
@@ -123,7 +130,7 @@ async def test_neither_a_silent_nor_an_endless_answer_holds_the_courier(world, b
 
 async def test_a_new_endpoint_starts_at_the_present_and_a_replay_goes_back(world, backend):
     webhooks = world.config.pop("webhooks")
-    async with world.serve() as api:
+    async with world.serve(wait=False) as api:
         await owe(api, "old")
     world.config["webhooks"] = webhooks
     async with world.serve(wait=False) as api:
@@ -138,7 +145,7 @@ async def test_a_new_endpoint_starts_at_the_present_and_a_replay_goes_back(world
 
 async def test_two_processes_share_an_endpoint_and_send_each_event_once(world, backend):
     ids = [f"p{number}" for number in range(60)]
-    async with world.process() as one, world.serve(wait=False) as other:
+    async with world.process(wait=False) as one, world.serve(wait=False) as other:
         for start in range(0, 60, 10):
             await owe((one, other)[start // 10 % 2], *ids[start : start + 10])
         await state_with(one, delivered=60)
@@ -149,7 +156,7 @@ async def test_two_processes_share_an_endpoint_and_send_each_event_once(world, b
 async def test_a_secret_that_is_not_one_stops_the_start_and_is_not_shown(world, backend):
     backend.secret_file.write_text("whsec_tooShort")
     with pytest.raises(Refusal, match=r"webhooks\.backend\.secret_file: expected") as refused:
-        async with world.serve():
+        async with world.serve(wait=False):
             pass
     assert "tooShort" not in str(refused.value)
 

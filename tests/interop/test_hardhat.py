@@ -4,6 +4,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from tests.hurry import retry_at_once
 from tests.interop.programs import npm_package, program
 from tests.payouts.faults import admin, evm_books_match, nothing_unexplained, pay_all, until_attempts, until_counts
 from tests.world import ETHER, USDC, eventually, evm_recipient
@@ -73,6 +74,7 @@ async def test_its_words_for_a_revert_fail_a_doomed_payout_alone(world):
     everyone = [evm_recipient() for _ in range(4)]
     evm.chain.send(evm.token, "setBlocked(address,bool)", everyone[1], True)
     async with world.serve() as api:
+        await retry_at_once(api)
         await pay_all(api, "USDC", everyone)
         await until_counts(api, paid=3, failed=1)
         assert ([evm.usdc(to) for to in everyone], evm.nonce()) == ([USDC, 0, USDC, USDC], 1)

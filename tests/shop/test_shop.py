@@ -5,11 +5,12 @@ import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.cli.forked import vettai
+from tests.hurry import sweep_now
 from tests.world import NIM, eventually, nimiq_recipient
 from vettai.api.keys import create_key
 from vettai.chains.nimiq.wire import address_of
 from vettai.sandbox.nimiq import player_key
-from vettai.sandbox.service import VETTAI
 from vettai.shop.refunds import refund_id
 from vettai.shop.rules import order_id_in
 
@@ -80,6 +81,7 @@ async def test_lateness_is_judged_by_the_time_of_the_block(world):
         nimiq.chain.mine()
         world.now = datetime.now(UTC) + timedelta(minutes=31)
         assert (await api.read("/v1/orders/timely"))["status"] == "expired"
+        sweep_now(api)
         await eventually(lambda: api.sql("SELECT 1 FROM orders WHERE id = 'timely' AND status = 'expired'"))
         nimiq.chain.clock_offset_seconds = 31 * 60
         nimiq.chain.pay_as("ann", nimiq.address, 2 * NIM, late["memo"].encode())
@@ -213,7 +215,7 @@ async def test_a_numbered_refund_that_only_the_chain_remembers_is_adopted(world)
 
 
 async def test_an_order_is_taken_once_and_bad_ones_not_at_all(world):
-    world.nimiq()
+    world.nimiq(block_seconds=None)
     world.config["assets"]["GEM"] = {"decimals": 0}
     request = {"id": "x" * 56, "asset": "NIM", "amount": "2.50"}
     async with world.serve() as api:
@@ -243,15 +245,16 @@ async def test_no_order_is_taken_before_the_books_are_open(world):
         assert (await order(api, "sword"))["status"] == "pending"
 
 
-async def vettai(*arguments, check=True):
-    done = await trio.run_process([*VETTAI, *arguments], capture_stdout=True, capture_stderr=True, check=check)
-    return (done.stdout if check else done.stderr).decode()
+async def printed(*arguments):
+    done = await vettai(*arguments)
+    assert done.returncode == 0, done
+    return done.stdout
 
 
 async def test_a_developer_plays_the_player_and_anyone_reads_the_receipts(world):
     nimiq = world.nimiq()
     here, ann = ("--dir", str(world.directory)), nimiq_recipient()
-    assert "no sandbox is running" in await vettai("player", "address", *here, check=False)
+    assert "no sandbox is running" in (await vettai("player", "address", *here)).stderr
     async with world.serve() as api:
         sandbox = {
             "api": str(api.base_url).rstrip("/"),
@@ -260,9 +263,9 @@ async def test_a_developer_plays_the_player_and_anyone_reads_the_receipts(world)
         }
         (world.directory / "sandbox.json").write_text(json.dumps(sandbox))
         await order(api, "sword", **{"from": BOB})
-        tx_hash = (await vettai("player", "pay", "sword", "--name", "bob", *here)).strip()
+        tx_hash = (await printed("player", "pay", "sword", "--name", "bob", *here)).strip()
         assert (await until(api, "sword", "paid"))["txHash"] == tx_hash
-        await vettai("player", "stake", ann, "10", *here)
+        await printed("player", "stake", ann, "10", *here)
         await api.until((await api.create("/v1/quests", id="landlord", address=ann))["payoutId"], "paid")
     nimiq.chain.pay_as("bob", nimiq.address, NIM, b"vettai:forged")
     nimiq.chain.finalize()
@@ -270,7 +273,7 @@ async def test_a_developer_plays_the_player_and_anyone_reads_the_receipts(world)
     nimiq.chain.finalize()
     nimiq.chain.pay_as("bob", nimiq.address, NIM, b"order:not-final")
     nimiq.chain.mine()
-    lines = (await vettai("receipts", nimiq.address, "--rpc", nimiq.chain.url, "--json")).splitlines()
+    lines = (await printed("receipts", nimiq.address, "--rpc", nimiq.chain.url, "--json")).splitlines()
     assert [(each["direction"], each["id"], each["amount"]) for each in map(json.loads, lines)] == [
         ("took", None, "10000"),
         ("took", "sword", "2"),
