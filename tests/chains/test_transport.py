@@ -9,7 +9,7 @@ import trio.testing
 from vettai.chains.rpc import NodeUnavailable, RpcError
 from vettai.chains.transport import Transport, http_client
 from vettai.sandbox.jsonrpc import Reply, serve
-from vettai.settings.chains import EvmNetwork
+from vettai.chains.evm.settings import EvmNetwork
 
 CALLS = [("echo", [number]) for number in range(450)]
 

@@ -5,7 +5,7 @@ import trio
 from bench.million import store_paid_payouts
 from tests.hurry import sweep_now
 from tests.world import eventually, evm_recipient
-from vettai.api.console import tally
+from vettai.monitoring import tally
 
 
 async def overview_with(api, paid):

@@ -135,7 +135,7 @@ async def test_a_cancelled_caller_does_not_interrupt_its_transaction(world):
 
 async def test_a_commit_wakes_another_process(world, nursery):
     async def ring(tx):
-        tx.ring("topic")
+        tx.notify("topic")
 
     async with world.database() as here, world.database() as there, trio.open_nursery() as relay:
         woken = trio.Event()

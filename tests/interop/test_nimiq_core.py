@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from tests.interop.programs import npm_package, program
-from vettai.addresses import nimiq_address
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.chains.nimiq.rail import NimiqKey
 from vettai.chains.nimiq.wire import NETWORK_IDS, SUPPLY_LUNA, Transfer, signed_size
 

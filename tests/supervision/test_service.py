@@ -39,7 +39,7 @@ async def test_a_fake_node_actor_takes_the_place_of_the_real_one(world):
             return await Endpoint("fake", evm.chain.url, network, client).batch(calls)
 
     fake = Switchable()
-    actors = {"appchain": lambda mailbox, life: serve_requests(fake, mailbox, life)}
+    actors = {"appchain": lambda mailbox, context: serve_requests(fake, mailbox, context)}
     async with http_client() as client, world.serve(wait=False, node_actors=actors) as api:
         await api.pay("p", "USDC", "1")
         await api.until("p", "queued", reason="the fake is switched off")

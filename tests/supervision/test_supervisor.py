@@ -10,13 +10,13 @@ from tests.world import ungrouped
 from vettai.errors import Refusal
 
 
-async def steady(name, diary, life):
+async def steady(name, diary, context):
     diary.append(f"{name} started")
-    life.ready()
+    context.ready()
     try:
         while True:
             await trio.sleep(1)
-            life.progress()
+            context.progress()
     finally:
         with trio.CancelScope(shield=True):
             await trio.sleep({"a": 1, "b": 2, "c": 3}[name])
@@ -39,9 +39,9 @@ async def test_actors_start_in_order_and_stop_in_reverse(autojump_clock):
 async def test_a_killed_actor_restarts_alone_and_finds_its_mail(autojump_clock, nursery, crash):
     mailbox, read, supervisor = Mailbox(), [], Supervisor()
 
-    async def reader(life):
-        life.ready()
-        if life.booting:
+    async def reader(context):
+        context.ready()
+        if context.booting:
             await trio.sleep_forever()
         while True:
             read.extend(await mailbox.take(1))
@@ -56,8 +56,8 @@ async def test_a_killed_actor_restarts_alone_and_finds_its_mail(autojump_clock, 
 async def test_crashes_in_a_row_back_off_and_then_stop_everything(autojump_clock):
     starts, diary = [], []
 
-    async def broken(life):
-        life.ready()
+    async def broken(context):
+        context.ready()
         starts.append(trio.current_time())
         async with trio.open_nursery():
             raise ValueError("always")
@@ -70,10 +70,10 @@ async def test_crashes_in_a_row_back_off_and_then_stop_everything(autojump_clock
 
 
 async def test_progress_forgives_earlier_crashes(autojump_clock, nursery):
-    async def flaky(life):
-        life.ready()
+    async def flaky(context):
+        context.ready()
         await trio.sleep(1)
-        life.progress()
+        context.progress()
         raise ValueError("now and then")
 
     supervisor = Supervisor(Limits(restarts_max=2))
@@ -83,12 +83,12 @@ async def test_progress_forgives_earlier_crashes(autojump_clock, nursery):
 
 
 async def test_a_hung_actor_is_restarted_and_an_idle_one_is_not(autojump_clock, nursery):
-    async def hung(life):
-        life.ready()
+    async def hung(context):
+        context.ready()
         await trio.sleep_forever()
 
-    async def idle(life):
-        life.ready()
+    async def idle(context):
+        context.ready()
         while True:
             await Mailbox().take(5)
 
@@ -102,8 +102,8 @@ async def test_a_hung_actor_is_restarted_and_an_idle_one_is_not(autojump_clock, 
 async def test_an_actor_that_cannot_be_cancelled_ends_the_process(autojump_clock):
     aborted = trio.Event()
 
-    async def stuck(life):
-        life.ready()
+    async def stuck(context):
+        context.ready()
         with trio.CancelScope(shield=True):
             await aborted.wait()
 
@@ -116,7 +116,7 @@ async def test_an_actor_that_cannot_be_cancelled_ends_the_process(autojump_clock
 async def test_a_refusal_at_boot_stops_those_already_started(autojump_clock):
     diary = []
 
-    async def refuses(life):
+    async def refuses(context):
         raise Refusal("no")
 
     children = [Child("a", partial(steady, "a", diary)), Child("x", refuses), Child("b", partial(steady, "b", diary))]
@@ -128,8 +128,8 @@ async def test_a_refusal_at_boot_stops_those_already_started(autojump_clock):
 async def test_a_caller_learns_at_once_that_its_callee_died_and_can_ask_again(autojump_clock, nursery):
     mailbox = Mailbox()
 
-    async def doubler(life):
-        life.ready()
+    async def doubler(context):
+        context.ready()
         while True:
             for request in await mailbox.take(1):
                 with request:

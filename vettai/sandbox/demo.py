@@ -15,7 +15,7 @@ from eth_utils.address import to_checksum_address
 from rich.console import Console
 from rich.table import Table
 
-from vettai.addresses import nimiq_address
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.logs import configure_logs
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.demo_game import play_game

@@ -12,7 +12,7 @@ import tomli_w
 from eth_account import Account
 from nacl.signing import SigningKey
 
-from vettai.addresses import nimiq_address
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.bridge import LocalBridge
 from vettai.sandbox.evm import EvmChain
