@@ -5,8 +5,8 @@ import sys
 import trio
 from fastapi import FastAPI, Response
 
-from actors.gateway import open_socket, run_gateway
 from actors.context import ActorContext
+from actors.gateway import open_socket, run_gateway
 from supervisors.service import tune_collector
 from vettai.settings.service import HttpSettings
 

@@ -12,9 +12,9 @@ import trio_asyncio
 from asyncpg import connect
 
 from bench import Figure
-from vettai.monitoring import tally
 from vettai.api.payouts import BATCH_MAX
 from vettai.db import Tx, open_database
+from vettai.monitoring import tally
 from vettai.sandbox.processes import free_port
 from vettai.sandbox.service import admin_key, api_client, service_process, wait_until_ready
 from vettai.sandbox.stage import open_stage

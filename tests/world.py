@@ -15,8 +15,8 @@ from eth_utils import to_checksum_address
 from supervisors.boot import prepare_database
 from supervisors.service import run_service
 from tests.nodes.geth import geth
-from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.api.keys import create_key
+from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.config import parse_config
 from vettai.db import open_database
 from vettai.errors import leaves

@@ -2,7 +2,7 @@ import getpass
 
 import trio
 
-from tests.books.tools import named, owe, reconcile
+from tests.books.tools import hot, named, owe, reconcile
 from tests.cli.forked import vettai
 from tests.world import ETHER, USDC, eventually, evm_recipient
 from vettai.api.keys import create_key
@@ -96,7 +96,7 @@ async def test_a_receipt_with_a_refund_is_reclassified_only_if_that_can_never_be
         _, ref = await receipt_of(evm, api, USDC)
         [[tx_hash]] = await api.sql("SELECT tx_hash FROM receipts")
         await api.sql("UPDATE wallets SET paused = 'so that the refund stays open'")
-        refund = NewPayout(refund_id(tx_hash), "hot", "USDC", 6, evm_recipient(), USDC, "refund")
+        refund = NewPayout(refund_id(tx_hash), hot(world), "USDC", evm_recipient(), USDC, "refund")
         await owe(world, api, refund)
         path, body = f"/v1/receipts/{ref}/reclassify", {"user": "ann", "reason": "hers"}
         assert (await api.post(path, json=body)).json()["code"] == "refunded"

@@ -5,7 +5,7 @@ import pytest
 import trio
 from nacl.signing import SigningKey
 
-from tests.books.tools import give, named, owe, reconcile
+from tests.books.tools import give, hot, named, owe, reconcile
 from tests.cli.forked import vettai
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient, nimiq_recipient
 from vettai.ledger.journal import Reserve, take_reserve
@@ -138,7 +138,9 @@ async def test_a_balance_or_a_reserve_that_nothing_accounts_for_is_named(world):
         await api.sql("UPDATE wallets SET paused = 'so that the payout stays open'")
 
         assert await api.db.write(take_reserve, Reserve("user:ann", "USDC", USDC))
-        await owe(world, api, NewPayout("w", "hot", "USDC", 6, evm_recipient(), USDC, debit="user:ann", reserve="own"))
+        await owe(
+            world, api, NewPayout("w", hot(world), "USDC", evm_recipient(), USDC, debit="user:ann", reserve="own")
+        )
         assert (await reconcile(api))["verdict"] == "agree"
         await api.sql("UPDATE balances SET total = total + 1, reserved = 0 WHERE account = 'user:ann'")
         await api.sql("DELETE FROM balances WHERE account = 'house' AND asset = 'ETH'")

@@ -17,3 +17,7 @@ async def give(api, user, asset, units, ref="gift"):
 
 async def owe(world, api, payout):
     await api.db.write(create_payouts, parse_config(world.config, world.directory), [payout])
+
+
+def hot(world):
+    return parse_config(world.config, world.directory).wallets["hot"]

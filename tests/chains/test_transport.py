@@ -6,12 +6,12 @@ import pytest
 import trio
 import trio.testing
 
-from vettai.chains.rpc import NodeUnavailable, RpcError
+from vettai.chains.evm.settings import EvmNetwork
+from vettai.chains.rpc import Call, NodeUnavailable, RpcError
 from vettai.chains.transport import Transport, http_client
 from vettai.sandbox.jsonrpc import Reply, serve
-from vettai.chains.evm.settings import EvmNetwork
 
-CALLS = [("echo", [number]) for number in range(450)]
+CALLS = [Call("echo", [number]) for number in range(450)]
 
 
 async def trust(_node, _key):
@@ -27,7 +27,7 @@ async def ask(respond, calls=CALLS, **settings):
     with serve(answer) as url:
         async with http_client() as client:
             network = EvmNetwork(kind="evm", chain_id=1, rpc=[url], **settings)
-            return await Transport("chain", network, trust, client).batch(calls)
+            return await Transport("chain", network, client, trust).batch(calls)
 
 
 def echoes(calls):
@@ -76,5 +76,5 @@ async def test_a_lane_that_fails_as_its_caller_is_cancelled_is_still_only_an_out
 
     network = EvmNetwork(kind="evm", chain_id=1, rpc=["http://127.0.0.1:1"])
     with trio.CancelScope() as caller, suppress(NodeUnavailable):
-        await Transport("chain", network, trust, Client()).batch(CALLS)
+        await Transport("chain", network, Client(), trust).batch(CALLS)
     assert caller.cancel_called

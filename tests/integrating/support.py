@@ -14,7 +14,7 @@ from standardwebhooks import Webhook
 
 from vettai.cli import app
 from vettai.errors import Problem, Refusal
-from vettai.webhooks.sender import new_secret
+from vettai.webhooks.posting import new_secret
 
 
 class Ran(NamedTuple):

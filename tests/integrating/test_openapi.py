@@ -19,6 +19,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from supervisors.features.registry import ROUTERS
 from tests.integrating.support import receiver
 from tests.world import ETHER, evm_recipient, nimiq_recipient
 from vettai.api.app import create_app
@@ -40,7 +41,7 @@ def test_the_manual_lists_every_call_with_its_scope():
     manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
     listed = set(re.findall(r"^\| `([A-Z]+) (\S+)` \| (\w+) \|", manual, re.M))
     served = set()
-    for method, path, operation in operations(create_app(Services(Config(), None, {}, list)).openapi()):
+    for method, path, operation in operations(create_app(Services(Config(), None, {}, list), ROUTERS, []).openapi()):
         [needs] = operation.get("security", [{"apiKey": ["none"]}])
         served.add((method, re.sub(r"\{\w+_id\}", "{id}", path), needs.get("apiKey", ["user"])[0]))
     assert listed == served

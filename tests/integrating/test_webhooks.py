@@ -9,8 +9,8 @@ from tests.world import eventually, nimiq_recipient
 from vettai.config import parse_config
 from vettai.errors import Refusal
 from vettai.settings.webhooks import Endpoint
+from vettai.webhooks.posting import new_secret
 from vettai.webhooks.rules import rest_seconds, retry_seconds
-from vettai.webhooks.sender import new_secret
 
 
 @pytest.fixture

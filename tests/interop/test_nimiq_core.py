@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tests.interop.programs import npm_package, program
 from vettai.chains.nimiq.addresses import nimiq_address
-from vettai.chains.nimiq.rail import NimiqKey
-from vettai.chains.nimiq.wire import NETWORK_IDS, SUPPLY_LUNA, Transfer, signed_size
+from vettai.chains.nimiq.wire import NETWORK_IDS, SUPPLY_LUNA, Transfer, address_of, signed_size
+from vettai.signing.local import local_key
 
 
 def random_transfer(rng, memo_size):
@@ -30,11 +30,12 @@ def signed_by_nimiq_core(cases):
     return json.loads(done.stdout)
 
 
-def test_addresses_hashes_and_bytes_are_those_of_nimiqs_own_library():
+async def test_addresses_hashes_and_bytes_are_those_of_nimiqs_own_library():
     rng = random.Random(24)
     cases = [(rng.randbytes(32), random_transfer(rng, memo_size)) for memo_size in range(65) for _ in range(10)]
     for (secret, transfer), theirs in zip(cases, signed_by_nimiq_core(cases), strict=True):
-        key = NimiqKey(secret)
-        signed = key.sign(transfer)
-        assert [key.address, signed.hash, signed.raw.hex()] == theirs, transfer
+        key = local_key("ed25519", secret)
+        [signature] = await key.sign([transfer.message(key.public_key)])
+        signed = transfer.signed(key.public_key, signature)
+        assert [address_of(key.public_key), signed.hash, signed.raw.hex()] == theirs, transfer
         assert len(signed.raw) == signed_size(transfer.memo)

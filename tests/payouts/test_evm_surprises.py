@@ -24,11 +24,11 @@ from vettai.config import parse_config
 from vettai.db.audit import Authority
 from vettai.ledger.accounts import user_account
 from vettai.ledger.journal import Reserve, take_reserve
-from vettai.wallets.quarantine import declare_restored
 from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout
 from vettai.sandbox.evm import calldata
 from vettai.sandbox.proxy import rpc_proxy
+from vettai.wallets.quarantine import declare_restored
 
 # Counts down from 45,000, which takes over a million gas: more than the wallet of its test can pay for.
 GUZZLER = "0x6200afc85b600190038060045700"

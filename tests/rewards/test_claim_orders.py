@@ -10,9 +10,10 @@ import trio
 from tests.offline import offline_nimiq
 from tests.world import NIM, nimiq_recipient
 from vettai.config import parse_config
-from vettai.payouts import admission, store
+from vettai.payouts import admission, rows, store
 from vettai.payouts.admission import admit
 from vettai.payouts.intake import create_payouts, parse_payout
+from vettai.payouts.model import Change
 from vettai.rewards.claims import release_all
 
 DAILY, PER_IP, TOTAL, OUTFLOW = 5, 2, 60, 16
@@ -40,20 +41,20 @@ class History:
 
     async def end(self, chance):
         async def end_one(tx, status):
-            for payout in await store.select(tx, "WHERE status = 'queued' ORDER BY seq DESC LIMIT 1 FOR UPDATE"):
-                await store.change(tx, [(payout, payout._replace(status=status))])
+            for payout in await rows.select(tx, "WHERE status = 'queued' ORDER BY seq DESC LIMIT 1 FOR UPDATE"):
+                await store.change(tx, [Change(payout, payout._replace(status=status))])
 
         await self.db.write(end_one, chance.choice(["cancelled", "failed"]))
 
     async def retry(self, _chance):
         async def retry_all(tx):
-            await admit(tx, self.config, await store.select(tx, "WHERE status = 'failed' ORDER BY seq FOR UPDATE"))
+            await admit(tx, self.config, await rows.select(tx, "WHERE status = 'failed' ORDER BY seq FOR UPDATE"))
 
         await self.db.write(retry_all)
 
     async def audit(self):
         """Check every cap, and return the held claims that would fit today."""
-        payouts, today = await self.db.read(store.select, ""), self.world.now.date()
+        payouts, today = await self.db.read(rows.select, ""), self.world.now.date()
         assert {payout.id for payout in payouts} == self.submitted.keys()
         self.reached_a_cap |= any(payout.status == "held" for payout in payouts)
         events = await self.db.read(lambda tx: tx.fetch("SELECT max(id), subject FROM events GROUP BY subject"))

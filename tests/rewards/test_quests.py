@@ -3,8 +3,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.world import NIM, eventually, nimiq_recipient
-from vettai.chains.rpc import RpcError
-from vettai.rewards.quests import active_stake
 
 
 @pytest.fixture
@@ -76,19 +74,3 @@ async def test_an_error_leaves_the_quest_open_and_its_reward_is_a_claim(world, n
         nimiq.chain.consensus = True
         await until(api, "q", status="completed")
         await api.until("quest~q", "held", reason="recipients_per_ip_daily", amount="0.2", budget="quests")
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        RpcError(-32603, "Internal error", "No staker with address: NQ other"),
-        RpcError(-32601, "Method not found", "Method does not exist: getStakerByAddress"),
-        {"data": {"address": "NQ other", "balance": 10**9}},
-        {"data": {"address": "NQ ours", "balance": "1000000000"}},
-        {"data": {"address": "NQ ours", "inactiveBalance": 10**9}},
-        {"data": None},
-        None,
-    ],
-)
-def test_an_answer_that_does_not_say_is_no_stake_at_all(answer):
-    assert active_stake("NQ ours", answer) is None

@@ -7,11 +7,10 @@ import httpx
 import pytest
 
 from vettai.chains.nimiq.wire import Transfer, address_of
-from vettai.sandbox.nimiq.network import sign
 from vettai.sandbox.fake_nodes import FakeNimiqNode
 from vettai.sandbox.jsonrpc import RpcFault
 from vettai.sandbox.nimiq import Rejected, nimiq_simulator, player_key, policy
-from vettai.sandbox.nimiq.network import Network
+from vettai.sandbox.nimiq.network import Network, sign
 from vettai.sandbox.nimiq.transaction import Undecodable, decode
 
 CASES = json.loads((Path(__file__).parents[1] / "chains/nimiq_vectors.json").read_text())["cases"]

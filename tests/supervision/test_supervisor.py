@@ -5,7 +5,7 @@ import trio
 
 from actors.mailbox import Mailbox, NoReply, ask
 from actors.sweep import Job, run_sweep
-from supervisors.supervisor import Child, GaveUp, Limits, Supervisor
+from supervisors.supervisor import Child, GaveUp, RestartPolicy, Supervisor
 from tests.world import ungrouped
 from vettai.errors import Refusal
 
@@ -62,9 +62,9 @@ async def test_crashes_in_a_row_back_off_and_then_stop_everything(autojump_clock
         async with trio.open_nursery():
             raise ValueError("always")
 
-    limits = Limits(restarts_max=4, backoff_seconds_min=1, backoff_seconds_max=4)
+    policy = RestartPolicy(restarts_max=4, backoff_seconds_min=1, backoff_seconds_max=4)
     with pytest.raises(GaveUp, match="broken crashed 5 times in a row"), ungrouped():
-        await Supervisor(limits).run([Child("a", partial(steady, "a", diary)), Child("broken", broken)])
+        await Supervisor(policy).run([Child("a", partial(steady, "a", diary)), Child("broken", broken)])
     assert starts == [0, 1, 3, 7, 11]
     assert diary == ["a started", "a stopped"]
 
@@ -76,7 +76,7 @@ async def test_progress_forgives_earlier_crashes(autojump_clock, nursery):
         context.progress()
         raise ValueError("now and then")
 
-    supervisor = Supervisor(Limits(restarts_max=2))
+    supervisor = Supervisor(RestartPolicy(restarts_max=2))
     await nursery.start(supervisor.run, [Child("flaky", flaky)])
     await trio.sleep(106)
     assert restarts(supervisor) == {"flaky": 100}
@@ -92,7 +92,7 @@ async def test_a_hung_actor_is_restarted_and_an_idle_one_is_not(autojump_clock, 
         while True:
             await Mailbox().take(5)
 
-    supervisor = Supervisor(Limits(hang_seconds=60))
+    supervisor = Supervisor(RestartPolicy(hang_seconds=60))
     await nursery.start(supervisor.run, [Child("hung", hung), Child("idle", idle)])
     await trio.sleep(90)
     assert restarts(supervisor) == {"hung": 1, "idle": 0}

@@ -9,7 +9,7 @@ from typing import Literal
 from supervisors.boot import rehearse_boot
 from vettai.chains.families import FAMILIES, family_of, key_request
 from vettai.chains.rpc import Node
-from vettai.signing.keys import open_key
+from vettai.chains.settings import Wallet
 from vettai.chains.transport import Endpoint, http_client
 from vettai.cli.common import database_url
 from vettai.cli.nodes import open_nodes
@@ -17,7 +17,7 @@ from vettai.config import Config
 from vettai.db import DatabaseUnavailable, open_database
 from vettai.errors import Problem, Refusal
 from vettai.money import format_amount
-from vettai.chains.settings import Wallet
+from vettai.signing.keys import open_key
 
 Level = Literal["ok", "warn", "FAIL"]
 
@@ -91,7 +91,9 @@ class Checks:
         async with open_key(key_request(wallet), wallet.address, family_of(wallet).address_of):
             path = wallet.settings.key_file
         if path and path.stat().st_mode & stat.S_IRWXO:
-            self._say("FAIL", key_request(wallet).source_key, f"every user of this machine can read it; run chmod 600 {path}")
+            self._say(
+                "FAIL", key_request(wallet).source_key, f"every user of this machine can read it; run chmod 600 {path}"
+            )
         else:
             self._say("ok", key_request(wallet).source_key, f"derives {wallet.address}")
 

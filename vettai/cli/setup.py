@@ -96,7 +96,7 @@ def check(*, config: ConfigPath = DEFAULT_CONFIG, keys: bool = True) -> int:
 
     configure_logs("error")
     try:
-        checks = Checks(load_config(config), show)
+        checks = Checks(load_config(config), config, show)
     except Refusal as refusal:
         show("FAIL", "config", str(refusal))
         return 1

@@ -12,7 +12,7 @@ from vettai.errors import Refusal
 from vettai.logs import configure_logs
 from vettai.sandbox.service import admin_key, api_client, service_process, wait_until_ready
 from vettai.sandbox.stage import Stage, open_stage
-from vettai.webhooks.sender import new_secret
+from vettai.webhooks.posting import new_secret
 
 
 def run_dev(directory: Path, port: int, nimiq_block_seconds: float, webhook: str | None) -> None:

@@ -7,12 +7,12 @@ from collections import Counter
 from concurrent.futures import wait
 from functools import partial
 
-from vettai.wallets.leases import LEASE_SECONDS
 from vettai.sandbox.drill.breakpoints import Action, Target
 from vettai.sandbox.drill.environment import Environment
 from vettai.sandbox.drill.instances import Instance
 from vettai.sandbox.drill.launcher import ProcessInfo
 from vettai.sandbox.drill.plan import KillPoint
+from vettai.wallets.leases import LEASE_SECONDS
 
 _AIMED_SHARE = 0.7
 _FREEZE_SECONDS = LEASE_SECONDS + 1.5
