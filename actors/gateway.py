@@ -10,9 +10,9 @@ import hypercorn
 import hypercorn.trio
 import hypercorn.trio.run
 import trio
-from fastapi import FastAPI
 from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.typing import Framework
+from starlette.types import ASGIApp
 
 from actors.context import ActorContext
 from vettai.errors import Refusal
@@ -43,7 +43,7 @@ def open_socket(http: HttpSettings, key: str = "http.listen") -> socket.socket:
         raise Refusal.mismatch(key, "a free address", f"{http.listen}: {error.strerror}") from None
 
 
-async def run_gateway(app: FastAPI, listener: socket.socket, context: ActorContext) -> None:
+async def run_gateway(app: ASGIApp, listener: socket.socket, context: ActorContext) -> None:
     config = hypercorn.Config()
     config.bind = [f"fd://{os.dup(listener.fileno())}"]
     config.backlog = _BACKLOG

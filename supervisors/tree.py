@@ -14,10 +14,10 @@ from actors.signer import SignerMailbox, run_signer
 from actors.sweep import run_sweep
 from actors.watcher import run_watcher
 from supervisors.features import Role
-from supervisors.features.registry import FEATURES, ROUTERS, classifiers_for
+from supervisors.features.registry import APP, FEATURES, classifiers_for
 from supervisors.supervisor import Child, Supervisor
-from vettai.api.app import create_app
-from vettai.api.services import Services
+from vettai.api.auth import KeyGuard
+from vettai.api.services import Services, provide
 from vettai.chains.families import key_request
 from vettai.chains.settings import Wallet
 from vettai.config import Config
@@ -67,7 +67,7 @@ def build_tree(
     if role != "api":
         children.append(Child("sweep", partial(run_sweep, [job for each in parts for job in each.jobs])))
     if listener:
-        app = create_app(services, ROUTERS, [state for each in parts for state in each.route_state])
+        app = provide(APP, [services, KeyGuard(services), *(state for each in parts for state in each.route_state)])
         children.append(Child("gateway", partial(run_gateway, app, listener)))
     return children
 

@@ -9,6 +9,7 @@ import pytest
 import structlog
 import trio
 
+from supervisors.service import tune_collector
 from tests.world import World
 from vettai.sandbox.postgres import private_cluster
 
@@ -21,6 +22,11 @@ collect_ignore = ["nodes"]
 
 def pytest_addoption(parser):
     parser.addoption("--evm-node", choices=["anvil", "geth"], default="anvil", help="the node behind `world.evm()`")
+
+
+def pytest_collection_finish():
+    # A full collection of all that the tests import would stall a service's event loop.
+    tune_collector()
 
 
 @pytest.fixture

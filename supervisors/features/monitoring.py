@@ -26,12 +26,11 @@ def _parts(services: Services, role: Role) -> Parts:
 
 async def _run_monitor(services: Services, settings: HttpSettings, context: ActorContext) -> None:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    provide(app, [services, KeyGuard(services)])
     handle_errors(app)
     app.include_router(status.health)
     app.include_router(metrics.scrapes)
     with open_socket(settings, "monitoring.listen") as listener:
-        await run_gateway(app, listener, context)
+        await run_gateway(provide(app, [services, KeyGuard(services)]), listener, context)
 
 
 FEATURE = Feature([*status.routers, *metrics.routers, *console.routers], _parts)

@@ -16,6 +16,7 @@ from supervisors.features import (
     webhooks,
     withdrawals,
 )
+from vettai.api.app import create_app
 from vettai.config import Config
 from vettai.ledger.receipts import Classifier
 
@@ -33,6 +34,7 @@ FEATURES = (
 )
 
 ROUTERS = tuple(router for feature in FEATURES for router in feature.routers)
+APP = create_app(ROUTERS)
 PAYOUT_HOOKS = tuple(hook for feature in FEATURES for hook in feature.payout_hooks)
 
 

@@ -140,7 +140,7 @@ async def test_a_commit_wakes_another_process(world, nursery):
     async with world.database() as here, world.database() as there, trio.open_nursery() as relay:
         woken = trio.Event()
         there.subscribe("topic", woken.set)
-        relay.start_soon(there.relay_rings)
+        relay.start_soon(there.relay_notifications)
 
         async def rung():
             await here.write(ring)

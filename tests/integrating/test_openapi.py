@@ -19,13 +19,10 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from supervisors.features.registry import ROUTERS
+from supervisors.features.registry import APP
 from tests.integrating.support import receiver
 from tests.world import ETHER, evm_recipient, nimiq_recipient
-from vettai.api.app import create_app
 from vettai.api.keys import digest
-from vettai.api.services import Services
-from vettai.config import Config
 from vettai.sandbox.stage import new_wallet
 
 EXAMPLES = int(os.environ.get("VETTAI_FUZZ_EXAMPLES", "3"))
@@ -41,7 +38,7 @@ def test_the_manual_lists_every_call_with_its_scope():
     manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
     listed = set(re.findall(r"^\| `([A-Z]+) (\S+)` \| (\w+) \|", manual, re.M))
     served = set()
-    for method, path, operation in operations(create_app(Services(Config(), None, {}, list), ROUTERS, []).openapi()):
+    for method, path, operation in operations(APP.openapi()):
         [needs] = operation.get("security", [{"apiKey": ["none"]}])
         served.add((method, re.sub(r"\{\w+_id\}", "{id}", path), needs.get("apiKey", ["user"])[0]))
     assert listed == served

@@ -6,13 +6,14 @@ from functools import partial
 import pytest
 
 from tests.payouts.fakes import FakeEvm, FakeNimiq
-from tests.payouts.faults import Script, count, evm_books_match, nim_received, pay_all, restarted_actors
+from tests.payouts.faults import SENDS, Script, count, evm_books_match, nim_received, pay_all, restarted_actors
 from tests.world import NIM, USDC, eventually, evm_recipient, nimiq_recipient
+from vettai.chains.rpc import Malformed, Question, RpcError
 
 # By method, the fields of its answer that the service needs. A list stands for each of its items.
 LOG = ["topics", "data"]
 EVM_FIELDS = {
-    "eth_getBlockByNumber": ["number", "hash", "gasLimit", "baseFeePerGas"],
+    "eth_getBlockByNumber": ["number", "hash", "timestamp", "gasLimit"],
     "eth_getTransactionCount": [],
     "eth_getBalance": [],
     "eth_call": [],
@@ -21,7 +22,7 @@ EVM_FIELDS = {
     "eth_maxPriorityFeePerGas": [],
     "eth_sendRawTransaction": [],
     "eth_getTransactionReceipt": [
-        *("transactionHash", "blockNumber", "blockHash", "status", "gasUsed", "effectiveGasPrice", "logs"),
+        *("transactionHash", "blockNumber", "blockHash", "status", "gasUsed", "logs"),
         *(f"logs.{name}" for name in ("address", *LOG)),
     ],
     "eth_getLogs": ["transactionHash", "blockNumber", "logIndex", *LOG],
@@ -33,10 +34,16 @@ NIMIQ_FIELDS = {
     "isConsensusEstablished": ["data"],
     "getMinFeePerByte": ["data"],
     "getAccountByAddress": ["data", "data.balance", "metadata", "metadata.blockNumber"],
-    "pushTransaction": ["data"],
-    "sendRawTransaction": ["data"],
-    "getTransactionByHash": ["data", *PLACE],
+    "pushTransaction": [],
+    "sendRawTransaction": [],
+    "getTransactionByHash": ["data", "data.hash", "data.confirmations"],
     "getTransactionsByAddress": ["data", "data.timestamp", *PLACE, *PAYMENT],
+}
+# An answer may lack these and still be well formed, so only a whole round shows that their loss does no harm.
+OPTIONAL_FIELDS = {
+    "eth_getBlockByNumber": ["baseFeePerGas"],
+    "eth_getTransactionReceipt": ["effectiveGasPrice"],
+    "getTransactionByHash": ["data.blockNumber"],
 }
 POLICY = ["data", "data.genesisBlockNumber", "data.blocksPerBatch", "data.transactionValidityWindow"]
 
@@ -61,7 +68,7 @@ def mistyped(fields, name):
 
 def flaws(paths):
     """By name, functions that spoil an honest answer."""
-    values = {"null": None, "a string": "nonsense", "a list": ["nonsense"]} | ({} if paths else {"a number": 7})
+    values = {"null": None, "a string": "nonsense", "a list": ["nonsense"]}
     return {name: (lambda _, value=value: value) for name, value in values.items()} | {
         f"{path} {change.__name__}": partial(with_field, change, path)
         for path in paths
@@ -138,8 +145,8 @@ async def nimiq_round(api, nimiq, deposits, *, resent=False):
     await assert_no_harm(api, deposits)
 
 
-async def a_round_with_each_flaw(side, method, paths, play_round):
-    deposits = {}
+async def a_round_with_each_flaw(side, method, play_round):
+    deposits, paths = {}, OPTIONAL_FIELDS.get(method, [])
     async with side.serve() as api:
         for name, flaw in flaws(paths).items():
             print(f"{method} answers with: {name}")
@@ -150,13 +157,38 @@ async def a_round_with_each_flaw(side, method, paths, play_round):
 
 @pytest.mark.parametrize("method", EVM_FIELDS)
 async def test_a_malformed_evm_answer_does_no_harm(world, method):
-    await a_round_with_each_flaw(FakeEvm(world), method, EVM_FIELDS[method], evm_round)
+    await a_round_with_each_flaw(FakeEvm(world), method, evm_round)
 
 
 @pytest.mark.parametrize("method", NIMIQ_FIELDS)
 async def test_a_malformed_nimiq_answer_does_no_harm(world, method):
     play_round = partial(nimiq_round, resent=method == "sendRawTransaction")
-    await a_round_with_each_flaw(FakeNimiq(world), method, NIMIQ_FIELDS[method], play_round)
+    await a_round_with_each_flaw(FakeNimiq(world), method, play_round)
+
+
+@pytest.mark.parametrize(
+    ("new_side", "play_round", "fields"), [(FakeEvm, evm_round, EVM_FIELDS), (FakeNimiq, nimiq_round, NIMIQ_FIELDS)]
+)
+async def test_an_answer_that_is_a_number_or_lacks_a_field_is_malformed(
+    world, monkeypatch, new_side, play_round, fields
+):
+    """The tests above show that a malformed answer does no harm. This one needs no round for each way of being so."""
+    parse, asked = Question.parse, {}
+
+    def record(question, answer):
+        if answer and not isinstance(answer, RpcError) and (not isinstance(answer, dict) or answer.get("logs") != []):
+            asked[question.method] = question, answer
+        return parse(question, answer)
+
+    monkeypatch.setattr(Question, "parse", record)
+    async with (side := new_side(world)).serve() as api:
+        await play_round(api, side, {})
+    for method in fields.keys() - SENDS:
+        question, honest = asked[method]
+        assert not isinstance(parse(question, honest), Malformed)
+        spoiled = [with_field(change, path, honest) for path in fields[method] for change in (missing, mistyped)]
+        for answer in [7, *spoiled]:
+            assert isinstance(parse(question, answer), Malformed), (method, answer)
 
 
 @pytest.mark.parametrize(

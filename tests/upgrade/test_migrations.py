@@ -9,7 +9,7 @@ import pytest
 import trio
 
 from supervisors.boot import prepare_database, rehearse_boot
-from tests.books.tools import vettai
+from tests.cli.forked import vettai
 from tests.processes.servers import pgbouncer, psql
 from tests.upgrade.recording import Recording, run_sql
 from tests.world import ungrouped

@@ -37,7 +37,7 @@ def test_a_release_counts_for_the_oldest_and_for_no_more_than_left_the_vault(pen
 
 def test_the_example_has_derives_eleven_routes_each_in_the_scale_of_its_source_token():
     routes = parse_config(tomllib.loads(EXAMPLE.read_text()), EXAMPLE.parent).routes
-    assert len(routes) == len({route.bridge["connector"] for route in routes.values()}) == 11
+    assert len(routes) == len({route.bridged.bridge.connector for route in routes.values()}) == 11
     assert {(route.asset, route.decimals) for route in routes.values()} == {("USDC", 6), ("WETH", 18), ("WBTC", 8)}
 
 

@@ -6,10 +6,8 @@ from typing import Any
 
 from fastapi import APIRouter, FastAPI
 
-from vettai.api.auth import KeyGuard
 from vettai.api.limits import RequestLimits
 from vettai.api.problems import PROBLEM_SCHEMA, handle_errors
-from vettai.api.services import Services, provide
 
 
 class _App(FastAPI):
@@ -22,7 +20,8 @@ class _App(FastAPI):
         return document
 
 
-def create_app(services: Services, routers: Sequence[APIRouter], route_state: Sequence[object]) -> FastAPI:
+def create_app(routers: Sequence[APIRouter]) -> FastAPI:
+    """The app holds no state. `provide` gives it a service's."""
     app = _App(
         title="Vettai",
         version=version("vettai"),
@@ -34,7 +33,6 @@ def create_app(services: Services, routers: Sequence[APIRouter], route_state: Se
         telemetry={"tracing": False, "metrics": False, "logs": False, "operation_spans": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    provide(app, [services, KeyGuard(services), *route_state])
     app.add_middleware(RequestLimits)
     handle_errors(app)
     for router in routers:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar, cast
 
-from fastapi import Depends, FastAPI, Request, params
+from fastapi import Depends, Request, params
+from starlette.types import ASGIApp, Receive, Scope, Send
 from typing_extensions import TypedDict
 
 from vettai.chains.rpc import Nodes
@@ -33,15 +34,21 @@ class Services:
     actors: Callable[[], list[ActorView]]
 
 
-def provide(app: FastAPI, state: Sequence[object]) -> None:
-    """Give an app, once, the objects that its routes ask for by type."""
-    app.state.provided = {type(each): each for each in state}
-    if len(app.state.provided) < len(state):
+def provide(app: ASGIApp, state: Sequence[object]) -> ASGIApp:
+    """Wrap an app so that each request carries the objects that its routes ask for by type."""
+    by_type = {type(each): each for each in state}
+    if len(by_type) < len(state):
         raise ValueError("two of the objects for the routes have the same type")
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        scope["vettai.provided"] = by_type
+        await app(scope, receive, send)
+
+    return serve
 
 
 def provided_to(request: Request, kind: type[T]) -> T:
-    return cast(T, request.app.state.provided[kind])
+    return cast(T, request.scope["vettai.provided"][kind])
 
 
 def provided(kind: type) -> params.Depends:

@@ -1,9 +1,10 @@
 """JSON-RPC over HTTP: batching, deadlines, rate limits and fail-over."""
 
 import re
+import ssl
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 import httpx
 import orjson
@@ -233,6 +234,12 @@ class Transport:
         endpoint.resting_until = trio.current_time() + seconds
 
 
+@cache
+def _tls() -> ssl.SSLContext:
+    """Loading the certificates is slow, so every network and every restart shares them."""
+    return httpx.create_ssl_context()
+
+
 def http_client() -> httpx.AsyncClient:
     """A client with no timeouts of its own: each request has one deadline over all of its phases."""
-    return httpx.AsyncClient(headers={"content-type": "application/json"}, timeout=None)
+    return httpx.AsyncClient(headers={"content-type": "application/json"}, timeout=None, verify=_tls())

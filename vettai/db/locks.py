@@ -1,6 +1,6 @@
 """Every advisory lock, as the SQL expression that takes it until the end of the transaction.
 
-The numbers never change: during an upgrade, old and new processes must wait for each other.
+The numbers never change, so that processes of two versions wait for each other.
 """
 
 BOOT_LOCK = "pg_advisory_xact_lock(8789, 1)"

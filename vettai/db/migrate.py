@@ -6,6 +6,7 @@ from importlib import resources
 import asyncpg
 
 from vettai.db import Database, Tx, schema
+from vettai.db.locks import BOOT_LOCK
 from vettai.errors import Refusal
 
 MIGRATION_SECONDS_MAX = 3600
@@ -40,7 +41,7 @@ async def migrate(db: Database) -> None:
 
 async def take_boot_turn(tx: Tx) -> None:
     """Processes that start together go one at a time."""
-    await tx.execute("SELECT pg_advisory_xact_lock(8789, 1)")
+    await tx.execute(f"SELECT {BOOT_LOCK}")
 
 
 async def apply_migrations(tx: Tx, scripts: dict[str, str]) -> list[str]:

@@ -127,7 +127,7 @@ async def _insert(tx: Tx, config: Config, usage: Usage, requests: Sequence[NewPa
         route=[new.route and route_to_json(new.route) for new in requests],
         gate=[_first_gate(config, usage, new) for new in requests],
     )
-    return {row["id"]: rows.from_row(row) for row in await tx.fetch(_INSERT, *arrays)}
+    return {payout.id: payout for payout in await rows.fetch(tx, _INSERT, *arrays)}
 
 
 def _first_gate(config: Config, usage: Usage, new: NewPayout) -> str | None:

@@ -53,7 +53,7 @@ async def any_queued(tx: Tx, wallet: str, kind: str | None) -> bool:
 async def oldest(tx: Tx, wallet: str, kind: str | None, ceilings: Mapping[str, Ceiling], limit: int) -> list[Payout]:
     """Read the oldest queued payouts that are due and within their ceilings."""
     payable = [(asset, ceiling.anyone, ceiling.house) for asset, ceiling in ceilings.items() if ceiling.anyone > 0]
-    return list(map(rows.from_row, await tx.fetch(_OLDEST, wallet, *columns(payable, 3), limit, kind)))
+    return await rows.fetch(tx, _OLDEST, wallet, *columns(payable, 3), limit, kind)
 
 
 def within_house_funds(payouts: list[Payout], ceilings: Mapping[str, Ceiling]) -> list[Payout]:

@@ -14,10 +14,15 @@ COLUMNS = ", ".join(f"{_STORED_AS[name]} AS {name}" if name in _STORED_AS else n
 
 async def select(tx: Tx, clause: str, *args: object) -> list[Payout]:
     """Read payouts by a clause of our own SQL. Values always go in `args`."""
-    return list(map(from_row, await tx.fetch(f"SELECT {COLUMNS} FROM payouts {clause}", *args)))
+    return await fetch(tx, f"SELECT {COLUMNS} FROM payouts {clause}", *args)
 
 
-def from_row(row: Row) -> Payout:
+async def fetch(tx: Tx, query: str, *args: object) -> list[Payout]:
+    """Run a statement that returns `COLUMNS`."""
+    return list(map(_from_row, await tx.fetch(query, *args)))
+
+
+def _from_row(row: Row) -> Payout:
     payout = Payout._make(row)
     if payout.route is None:
         return payout
@@ -27,5 +32,8 @@ def from_row(row: Row) -> Payout:
 
 
 def receipt_to_json(receipt: BridgeReceipt | None) -> str | None:
+    if receipt is None:
+        return None
     # A fee in wei is too large for a JSON number.
-    return receipt and orjson.dumps(receipt._asdict() | {"relay_fee": str(receipt.relay_fee)}).decode()
+    stored = {"relay_fee": str(receipt.relay_fee), "destination_block": receipt.destination_block}
+    return orjson.dumps(stored | ({"message_id": receipt.message_id} if receipt.message_id else {})).decode()

@@ -1,5 +1,7 @@
 """Dollar prices: fixed in the config, or read from a Chainlink feed. A stale one is no price."""
 
+from typing import NamedTuple
+
 from vettai.chains.evm import abi, reads
 from vettai.chains.rpc import Node, Nodes, NodeUnavailable, ask_each
 from vettai.config import Config
@@ -13,6 +15,13 @@ _STORE = """
     ON CONFLICT (asset) DO UPDATE SET usd = excluded.usd, fresh_until = excluded.fresh_until
 """
 _LAST_SECOND = 2**33
+
+
+class _Round(NamedTuple):
+    id: int
+    answer: int
+    started_at: int
+    updated_at: int
 
 
 async def fresh_prices(tx: Tx, config: Config) -> dict[str, int]:
@@ -40,10 +49,10 @@ async def _read_feed(node: Node, feed: str) -> tuple[int, int]:
     """Return the price in base units of USD, and the second at which the feed last set it."""
     questions = [reads.view_bytes(feed, abi.selector(signature)) for signature in ("decimals()", "latestRoundData()")]
     decimals, latest = await ask_each(node, questions)
-    scale, newest = abi.decode(["uint8"], decimals), abi.decode(["uint80", "int256", "uint256", "uint256"], latest)
+    scale = abi.decode(int, ["uint8"], decimals)
+    newest = abi.decode(_Round, ["uint80", "int256", "uint256", "uint256"], latest)
     if scale is None or newest is None:
         raise NodeUnavailable(f"{feed} does not answer as a price feed")
-    _round, answer, _started_at, updated_at = newest
-    if not 0 < (usd := answer * 10**USD_DECIMALS // 10 ** scale[0]) <= UNITS_MAX:
+    if not 0 < (usd := newest.answer * 10**USD_DECIMALS // 10**scale) <= UNITS_MAX:
         raise NodeUnavailable(f"the feed {feed} gives no positive price")
-    return usd, updated_at
+    return usd, newest.updated_at

@@ -20,8 +20,7 @@ class Event(Generic[E]):
         """Return the log's fields if it is this event, and from `emitter` if that is given."""
         if log.topics[:1] != [self.topic] or (emitter and log.address != emitter.lower()):
             return None
-        values = abi.decode(self._types, log.data)
-        return None if values is None else self._fields(*values)
+        return abi.decode(self._fields, self._types, log.data)
 
 
 class TokensWithdrawn(NamedTuple):

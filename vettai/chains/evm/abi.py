@@ -1,14 +1,17 @@
 """Encodes the contract calls that we make, and decodes them from a transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import NamedTuple, TypeVar
 
 from eth_abi import abi as eth_abi
 from eth_abi.exceptions import DecodingError
 from eth_utils.abi import event_signature_to_log_topic, function_signature_to_4byte_selector
 
 from vettai.chains.evm.addresses import evm_address
+
+T = TypeVar("T")
 
 
 class ContractCall(NamedTuple):
@@ -43,12 +46,16 @@ def encode(signature: str, *args: object) -> bytes:
     return selector(signature) + eth_abi.encode(_argument_types(signature), args)
 
 
-def decode(types: Sequence[str], data: bytes, *, strict: bool = True) -> tuple[Any, ...] | None:
-    """Decode bytes that anyone may have written. Addresses come out in lower case, and bad bytes give None."""
+def decode(make: Callable[..., T], types: Sequence[str], data: bytes, *, strict: bool = True) -> T | None:
+    """Decode bytes that anyone may have written, and pass the values to `make`. Bad bytes give None.
+
+    Addresses come out in lower case.
+    """
     try:
-        return eth_abi.decode(types, data, strict=strict)
+        values = eth_abi.decode(types, data, strict=strict)
     except (DecodingError, OverflowError):
         return None
+    return make(*values)
 
 
 def _argument_types(signature: str) -> list[str]:
@@ -61,6 +68,11 @@ TRANSFER_TOPIC = topic("Transfer(address,address,uint256)")
 _EXECUTE = "execute(address,uint256,bytes)"
 _BATCH = "executeBatch(address[],bytes[])"
 _BATCH_WITH_VALUES = "executeBatch(address[],uint256[],bytes[])"
+_UNPACK: dict[str, Callable[..., list[ContractCall]]] = {
+    _EXECUTE: lambda to, value, data: [ContractCall(to, value, data)],
+    _BATCH: lambda targets, data: list(map(ContractCall, targets, repeat(0), data)),
+    _BATCH_WITH_VALUES: lambda targets, values, data: list(map(ContractCall, targets, values, data)),
+}
 
 
 def balance_of(owner: str) -> bytes:
@@ -86,16 +98,7 @@ def through_account(account: str, calls: Sequence[ContractCall]) -> ContractCall
 
 def inner_calls(call: ContractCall) -> list[ContractCall]:
     """The inverse of `through_account`. Anything else gives no calls."""
-    if arguments := _arguments(_EXECUTE, call):
-        return [ContractCall(*arguments)]
-    if arguments := _arguments(_BATCH_WITH_VALUES, call):
-        return list(map(ContractCall, *arguments))
-    if arguments := _arguments(_BATCH, call):
-        return [ContractCall(to, 0, data) for to, data in zip(*arguments, strict=False)]
+    for signature, make in _UNPACK.items():
+        if call.data[:4] == selector(signature):
+            return decode(make, _argument_types(signature), call.data[4:], strict=False) or []
     return []
-
-
-def _arguments(signature: str, call: ContractCall) -> tuple[Any, ...] | None:
-    if call.data[:4] != selector(signature):
-        return None
-    return decode(_argument_types(signature), call.data[4:], strict=False)

@@ -5,12 +5,13 @@ from datetime import UTC, date
 
 from vettai.config import Config
 from vettai.db import Tx, columns
+from vettai.db.locks import ALLOWANCE_LOCK
 from vettai.payouts.admission.gates import Candidate, Usage, uses_allowance
 from vettai.payouts.model import Payout
 
 # A budget has one asset, so one lock for each asset puts all who could share a cap in a line, whatever
 # day their clocks show.
-_LOCK = "SELECT pg_advisory_xact_lock(8790, key) FROM (SELECT hashtext(unnest($1::text[])) ORDER BY 1) k (key)"
+_LOCK = f"SELECT {ALLOWANCE_LOCK} FROM (SELECT hashtext(unnest($1::text[])) ORDER BY 1) k (key)"
 _TOTALS = """
     SELECT asset, NULL, used FROM outflows WHERE asset = ANY($1) AND day = $2
     UNION ALL SELECT asset, budget, used FROM budget_totals WHERE asset = ANY($1)

@@ -14,6 +14,7 @@ import trio
 
 from supervisors.service import run_service
 from supervisors.supervisor import Supervisor
+from vettai.api.services import ActorView
 from vettai.config import Config, load_config
 from vettai.logs import configure_logs
 
@@ -78,7 +79,7 @@ class _ActorKiller:
         self._in_a_row = Counter[str]()
         self._restarts_due = Counter[str]()
 
-    def statistics(self) -> dict[str, dict[str, Any]]:
+    def statistics(self) -> dict[str, ActorView]:
         return {actor["name"]: actor for actor in self._supervisor.statistics()}
 
     def kill(self, request: KillRequest, nursery: trio.Nursery) -> bool:
