@@ -131,7 +131,7 @@ class World:
         self.evm_node = evm_node
         self._database_url, self._create_database = database_url, create_database
         self.stack = ExitStack()
-        self.config = {"database": {"url": database_url, "pool_size": 4}, "networks": {}, "wallets": {}, "assets": {}}
+        self.config = {"database": {"url": database_url}, "networks": {}, "wallets": {}, "assets": {}}
         self.now = None
         """Set it to fix the business clock of services run by `serve()`."""
         self._key = self._evm = None

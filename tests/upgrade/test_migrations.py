@@ -142,7 +142,7 @@ async def test_check_and_run_refuse_an_earlier_commits_database_alike_and_leave_
 async def test_check_looks_into_a_private_cluster_and_makes_none(cluster, tmp_path, monkeypatch):
     monkeypatch.delenv("VETTAI_DATABASE_URL", raising=False)
     path, lines = tmp_path / "config.toml", []
-    checks = Checks(CONFIG, lambda *line: lines.append(line), path)
+    checks = Checks(CONFIG, path, lambda *line: lines.append(line))
     await checks.run(keys=True)
     assert (checks.failed, list(tmp_path.iterdir())) == (False, [])
     with database_url(CONFIG, path) as url:

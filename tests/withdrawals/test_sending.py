@@ -53,7 +53,7 @@ async def test_settling_books_the_amount_and_the_fee_that_was_signed_and_frees_t
         assert abi.unhex(transaction["input"])[:4] == abi.selector("execute(address,uint256,bytes)")
         assert (transaction["to"], transaction["value"]) == (scene.home.holder.lower(), "0x0")
         [message] = scene.bridge.messages()
-        assert message == (abi.unhex(sent["messageId"]), user.address.lower(), 12_345_678)
+        assert message == (abi.unhex(sent["messageId"]), user.address, 12_345_678)
 
         query = "SELECT kind, debit, amount, usd_rate, user_id FROM journal WHERE starts_with(ref, $1)"
         booked, who = {kind: rest for kind, *rest in await api.sql(query, name)}, user.address.lower()
