@@ -29,6 +29,13 @@ def pytest_collection_finish():
     tune_collector()
 
 
+@pytest.fixture(autouse=True)
+def logs_stay_unconfigured():
+    factory = structlog.get_config()["logger_factory"]
+    yield
+    assert structlog.get_config()["logger_factory"] is factory, "later tests would log to this one's closed output"
+
+
 @pytest.fixture
 def evm_node(request):
     return request.config.getoption("--evm-node")

@@ -104,6 +104,34 @@ async def test_a_used_nonce_with_no_receipt_needs_review_stops_no_other_and_clea
         assert (evm.usdc(to), evm.nonce("pending")) == (USDC, 2)
 
 
+async def test_a_receipt_that_cannot_be_read_needs_review_and_stops_no_resend(world):
+    evm = FakeEvm(world)
+    evm.network["review_after_seconds"] = 0.05
+    evm.node.rewrites[RECEIPT] = lambda call: (found := call.forward()) and found | {"status": None}
+    async with evm.serve() as api:
+        await api.pay("unread", "USDC", "1")
+        await api.until("unread", "sending", needsReview=True)
+        evm.node.rewrites["eth_sendRawTransaction"] = refuse("txpool is full")
+        to = await api.pay("dropped", "USDC", "1")
+        await evm.more_calls("eth_sendRawTransaction", 2)
+        del evm.node.rewrites["eth_sendRawTransaction"]
+        await eventually(lambda: evm.usdc(to) == USDC)
+        evm.node.rewrites.clear()
+        await api.until("unread", "paid", needsReview=False)
+
+
+async def test_a_node_that_never_says_what_gas_cost_settles_at_the_true_price(world):
+    evm = FakeEvm(world)
+    evm.node.rewrites[RECEIPT] = lambda call: (found := call.forward()) and found | {"effectiveGasPrice": None}
+    async with evm.serve() as api:
+        await api.pay("a", "USDC", "1")
+        receipt = evm.node.answer(RECEIPT, [(await api.until("a", "paid"))["txHash"]])
+        fee = int(receipt["gasUsed"], 16) * int(receipt["effectiveGasPrice"], 16)
+        assert await api.sql("SELECT FROM payouts WHERE fee = $1", fee)
+        await evm_books_match(api, evm)
+        await nothing_unexplained(api)
+
+
 @pytest.mark.parametrize("nonsense", [None, "0x", [], {"number": "soon"}], ids=repr)
 async def test_answers_of_the_wrong_shape_crash_nothing_and_prove_nothing(world, nonsense):
     evm = FakeEvm(world)

@@ -32,21 +32,23 @@ async def test_token_payouts_to_new_holders_that_fit_in_a_block_share_one_transa
         assert evm.nonce() == 1
 
 
-async def test_a_recipient_who_empties_their_balance_after_the_signing_is_still_paid(world):
+@pytest.mark.parametrize("others", [0, 9], ids=["alone", "in a batch"])
+async def test_a_recipient_who_empties_their_balance_after_the_signing_is_still_paid(world, others):
     """A first token costs more gas to store than a further one, and the estimate was for a further one."""
-    evm = world.evm()
-    to = evm.chain.new_account(ETHER).address
+    evm = world.evm(account=bool(others))
+    to, holder = evm.chain.new_account(ETHER).address, evm_recipient()
     evm.mint(to, USDC)
+    evm.mint(holder, USDC)
     script = Script(evm)
     script["eth_sendRawTransaction"] = refuse("txpool is full")
     async with world.serve() as api:
-        await api.pay("a", "USDC", "5", to)
+        await pay_all(api, "USDC", [to] + [holder] * others, "5")
         await eventually(lambda: script.sent)
         await in_thread(evm.chain.send, evm.token, "transfer(address,uint256)", evm_recipient(), USDC, sender=to)
         script.clear()
         await until_counts(api, queued=0, sending=0)
-        payout = await api.payout("a")
-        assert (payout["status"], payout["reason"], evm.usdc(to)) == ("paid", None, 5 * USDC)
+        payout = await api.payout("p0")
+        assert (payout["status"], payout["reason"], evm.usdc(to), evm.nonce()) == ("paid", None, 5 * USDC, 1)
 
 
 async def test_nim_is_paid_with_its_id_in_the_memo(world):

@@ -240,6 +240,11 @@ async def test_a_migration_that_the_database_rejects_is_one_line_and_saves_nothi
     assert dump(cluster, first) == before
 
 
+async def test_an_operators_view_in_a_migrations_way_is_one_line(cluster, first):
+    run_sql(cluster, first, "CREATE VIEW report AS SELECT * FROM withdrawals")
+    assert "cannot apply migration 015_transitions.sql: cannot alter type of a column used by" in await boot(first)
+
+
 async def test_processes_that_upgrade_at_once_behind_a_transaction_pooler_all_start(cluster, first):
     async def start(url):
         assert await boot(url) is None

@@ -125,6 +125,23 @@ async def test_a_replica_with_a_fresh_head_and_wrong_logs_neither_skips_nor_fake
             await user.until(name, "delivered")
 
 
+async def test_an_arrival_whose_log_index_is_past_32_bits_is_delivered(world):
+    scene = Scene(world)
+
+    def with_wide_indexes(call):
+        if call.method != "eth_getLogs":
+            return call.forward()
+        return [log | {"logIndex": hex(2**32 + int(log["logIndex"], 16))} for log in call.forward()]
+
+    scene.proxy.intercept = with_wide_indexes
+    async with world.serve() as api:
+        user = await new_user(api)
+        [name] = await sent(user, "10")
+        scene.bridge.relay()
+        await user.until(name, "delivered", deliveredAmount="10")
+        assert await api.sql("SELECT FROM withdrawals WHERE arrival_index >= $1", 2**32)
+
+
 async def test_it_catches_up_on_2100_blocks_of_downtime_through_a_cap_of_ten(world):
     scene = Scene(world)
 

@@ -11,12 +11,14 @@ from vettai.errors import Refusal
 
 MIGRATION_SECONDS_MAX = 3600
 
-# What a database can answer to a sound script: no privilege, no schema, a name that is taken, or rows that do not fit.
+# What a database can answer to a sound script: no privilege, no schema, a name that is taken, rows that do not fit,
+# or someone's view on a column that it alters.
 _REJECTIONS = (
     asyncpg.SyntaxOrAccessError,
     asyncpg.InvalidSchemaNameError,
     asyncpg.IntegrityConstraintViolationError,
     asyncpg.DependentObjectsStillExistError,
+    asyncpg.FeatureNotSupportedError,
 )
 _MIGRATIONS_COLUMNS = """
     SELECT attname FROM pg_attribute

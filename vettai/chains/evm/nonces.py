@@ -1,7 +1,7 @@
 """Finds out what became of each live nonce."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import trio
@@ -46,19 +46,29 @@ class NonceTracker:
         return result
 
     async def _read_receipts(self, head: ChainHead, slots: list[Slot], result: PollResult) -> list[Slot]:
-        """End the slots whose receipts are final. Return those that have no receipt."""
+        """End the slots whose receipts are final. Return those that have no receipt that can be used."""
         slots = slots[:_NONCES_PER_POLL_MAX]
         pairs = [(slot, attempt) for slot in slots for attempt in slot.attempts]
         receipts = await self._receipts(head, [attempt.hash for _, attempt in pairs])
+        base_fees = await self._base_fees(head, receipts.values())
         found = set()
         for slot, attempt in pairs:
-            if receipt := receipts.get(attempt.hash):
+            if not (receipt := receipts.get(attempt.hash)):
+                continue
+            if receipt.block_number > head.final:
                 found.add(slot.number)
-                if receipt.block_number > head.final:
-                    _note_seen(slot, receipt.block_number, result)
-                else:
-                    result.ended.append(self._slot_result(slot, receipt, _price(attempt, receipt), noop=attempt.noop))
+                _note_seen(slot, receipt.block_number, result)
+            elif (price := _price(attempt, receipt, base_fees.get(receipt.block_number))) is not None:
+                found.add(slot.number)
+                result.ended.append(self._slot_result(slot, receipt, price, noop=attempt.noop))
         return [slot for slot in slots if slot.number not in found]
+
+    async def _base_fees(self, head: ChainHead, receipts: Iterable[Receipt]) -> dict[int, int | None]:
+        """Read, by height, the base fees of the final blocks whose receipts do not say what their gas cost."""
+        heights = {each.block_number for each in receipts if each.effective_gas_price is None}
+        questions = [reads.block(height) for height in heights if height <= head.final]
+        blocks = await reads.read_final_blocks(self._node, head, questions)
+        return {block.number: block.base_fee_per_gas for block in blocks}
 
     async def _receipts(self, head: ChainHead, hashes: Sequence[str]) -> dict[str, Receipt]:
         """Read receipts by hash. One at a final height is left out unless its block is the canonical one."""
@@ -68,9 +78,9 @@ class NonceTracker:
             for tx_hash, answer in zip(hashes, answers, strict=True)
             if isinstance(answer, Receipt) and answer.transaction_hash == tx_hash
         ]
-        if not receipts and (malformed := [answer for answer in answers if isinstance(answer, Malformed)]):
-            # Raised only now, so that one receipt that cannot be read keeps no other slot from ending.
-            raise NodeUnavailable(f"eth_getTransactionReceipt: {malformed[0]}")
+        if malformed := [answer for answer in answers if isinstance(answer, Malformed)]:
+            # Raising would keep the other slots from ending, and from being resent.
+            log.warning("receipt.malformed", count=len(malformed), cause=str(malformed[0]))
         heights = {receipt.block_number for receipt in receipts if receipt.block_number <= head.final}
         canonical = await reads.read_final_hashes(self._node, head, heights)
         return {
@@ -183,13 +193,13 @@ class NonceTracker:
         result.resend = [nonce for nonce in due if nonce >= pending or nonce in replaced]
 
 
-def _price(attempt: Attempt, receipt: Receipt) -> int:
-    """The price that an attempt paid for gas. Only a legacy transaction's is known without its receipt."""
+def _price(attempt: Attempt, receipt: Receipt, base_fee: int | None) -> int | None:
+    """The price that an attempt paid for gas, or None if neither its receipt nor its block tells."""
     if receipt.effective_gas_price is not None:
         return receipt.effective_gas_price
-    if not (fees := decode(attempt.raw).fees).legacy:
-        raise NodeUnavailable(f"the receipt of {attempt.hash} does not say what its gas cost")
-    return fees.cap
+    if (fees := decode(attempt.raw).fees).legacy:
+        return fees.cap
+    return None if base_fee is None else min(base_fee + fees.tip, fees.cap)
 
 
 def _note_seen(slot: Slot, block: int | None, result: PollResult) -> None:

@@ -204,7 +204,9 @@ class EvmPlanner:
         asset, calls = batch[0].asset, list(map(self._transfer, batch))
         # A recipient can be a contract that burns whatever gas it is given.
         gas_max = self._network.payout_gas_max + self._batched_payout_gas(asset) * (len(calls) - 1)
-        return Trial(self._simulator.wrap(calls), calls[0], gas_max, gas_min=self._new_holder_gas[asset])
+        new_holder = self._new_holder_gas[asset]
+        spare = new_holder - PLAIN_TRANSFER_GAS if len(calls) > 1 else 0
+        return Trial(self._simulator.wrap(calls), calls[0], gas_max, gas_min=new_holder, gas_spare=spare)
 
     async def _isolate(self, batch: Sequence[Payment], failure: Failure) -> list[_Tried]:
         """Halve a failing batch down to its culprits, and put the others together again if they fit."""

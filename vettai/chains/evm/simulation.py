@@ -31,7 +31,9 @@ class Trial(NamedTuple):
     """The first call that it makes. An account hides what a token returns, so this is also tried by itself."""
     gas_max: int
     gas_min: int = 0
-    """What it would need if its recipient's balance fell to zero before it was mined."""
+    """What one transfer would need if its recipient's balance fell to zero before it was mined."""
+    gas_spare: int = 0
+    """What that would add to a batch."""
 
 
 class Simulator:
@@ -95,7 +97,8 @@ class Simulator:
             return estimate
         if estimate > (most := min(trial.gas_max, self._gas_max)):
             return Failure(f"it needs {estimate} gas, and may use {most}", proven=True)
-        return min(max(estimate * 6 // 5 + _SPARE_GAS, trial.gas_min * 6 // 5), self._gas_max)
+        with_spare = estimate * 6 // 5 + max(_SPARE_GAS, trial.gas_spare)
+        return min(max(with_spare, trial.gas_min * 6 // 5), self._gas_max)
 
 
 class NewHolderGas:
