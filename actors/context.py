@@ -8,6 +8,8 @@ import trio
 from vettai.db import DatabaseUnavailable
 from vettai.logs import log
 
+_BACKOFF_SECONDS_MAX = 1
+
 
 class ActorContext:
     def __init__(self, *, booting: bool) -> None:
@@ -54,7 +56,7 @@ class Outage:
             log.warning("actor.waiting", cause=cause)
         self.cause = cause
         self.failures += 1
-        await trio.sleep(min(0.025 * 2 ** min(self.failures, 8), 1))
+        await trio.sleep(min(0.025 * 2 ** min(self.failures, 8), _BACKOFF_SECONDS_MAX))
         heartbeat()
 
     def end(self) -> None:

@@ -37,6 +37,13 @@ def logs_stay_unconfigured():
 
 
 @pytest.fixture
+def short_waits(monkeypatch):
+    """A service inside this process tries again sooner. No deadline or lease is shortened."""
+    monkeypatch.setattr("actors.context._BACKOFF_SECONDS_MAX", 0.1)
+    monkeypatch.setattr("vettai.payouts.planning._RETRY_SECONDS", 0.3)
+
+
+@pytest.fixture
 def evm_node(request):
     return request.config.getoption("--evm-node")
 
@@ -78,7 +85,7 @@ def template(cluster, tmp_path_factory):
 
 
 @pytest.fixture
-def world(cluster, template, tmp_path, evm_node):
+def world(cluster, template, tmp_path, evm_node, short_waits):
     name = f"test_{secrets.token_hex(6)}"
 
     def create_database(migrated):
