@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 import pytest
 import trio
 from structlog.testing import capture_logs
-from tests.payouts.fakes import FakeEvm, FakeNimiq
 
 from supervisors.supervisor import RestartPolicy
+from tests.payouts.fakes import FakeEvm, FakeNimiq
 from tests.world import USDC, eventually
 from vettai.chains.evm import proof
 from vettai.chains.evm.planner import EvmPlanner
