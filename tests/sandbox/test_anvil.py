@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 from contextlib import closing
@@ -6,16 +7,16 @@ import httpx
 import pytest
 
 from vettai.errors import Refusal
-from vettai.sandbox.anvil import anvil
+from vettai.sandbox.anvil import anvil, drop_stranded
 from vettai.sandbox.evm import EvmChain, RpcError
-from vettai.sandbox.processes import child_process
+from vettai.sandbox.processes import child_process, free_port
 from vettai.sandbox.service import wait_until
 
 ALICE = "0x" + "a1" * 20
 
 PARENT = """
 import signal, sys, tempfile
-from vettai.sandbox.anvil import anvil
+from vettai.sandbox.anvil import anvil, drop_stranded
 tempfile.tempdir = sys.argv[1]
 with anvil(31337) as chain:
     print(chain.url, flush=True)
@@ -37,6 +38,27 @@ def answers(url):
         except httpx.TransportError:
             return False
     return True
+
+
+def test_a_stranded_transaction_is_dropped_and_one_behind_a_gap_is_kept():
+    with anvil(957) as chain:
+        key = chain.new_account(10**18)
+        fields = {"chainId": 957, "nonce": 1, "to": key.address, "gas": 21_000, "gasPrice": 10**10}
+        raw = key.sign_transaction(fields).raw_transaction.to_0x_hex()
+        sent = chain.rpc("eth_sendRawTransaction", raw)
+        drop_stranded(chain)
+        assert chain.rpc("txpool_status")["queued"] == "0x1"
+        chain.rpc("anvil_setNonce", key.address, "0x1")
+        wait_until(lambda: chain.rpc("txpool_status")["queued"] == "0x0", "the transaction to be dropped")
+        chain.rpc("eth_sendRawTransaction", raw)
+        assert wait_until(lambda: chain.rpc("eth_getTransactionReceipt", sent), "its receipt")["status"] == "0x1"
+
+
+def test_a_free_port_is_held_until_a_server_takes_it():
+    address = ("127.0.0.1", free_port())
+    with socket.socket() as other, pytest.raises(OSError, match="in use"):
+        other.bind(address)
+    socket.create_server(address).close()
 
 
 def test_the_chain_is_as_asked_and_ends_with_its_block():

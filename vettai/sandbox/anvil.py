@@ -4,9 +4,12 @@ import fcntl
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import httpx
 
 from vettai.errors import Refusal
 from vettai.sandbox.evm import EvmChain
@@ -38,8 +41,42 @@ def anvil(
         tempfile.TemporaryDirectory(prefix="vettai-anvil-") as home,
         closing(EvmChain(f"http://127.0.0.1:{port}", chain_id)) as chain,
         node_process([*command, f"--port={port}"], Path(home), chain),
+        _dropping_stranded(chain),
     ):
         yield chain
+
+
+def drop_stranded(chain: EvmChain) -> None:
+    """Empty a sender's pool if its next transaction can never be mined, so that a resend is accepted.
+
+    A transaction that reaches anvil while the one before it is being mined can be left waiting for that one for ever.
+    """
+    status = chain.rpc("txpool_status")
+    if int(status["pending"], 16) or not int(status["queued"], 16):
+        return
+    pool = chain.rpc("txpool_inspect")
+    for sender, by_nonce in pool["queued"].items():
+        next_nonce = int(chain.rpc("eth_getTransactionCount", sender, "latest"), 16)
+        if str(next_nonce) in by_nonce and chain.rpc("txpool_inspect") == pool:
+            chain.rpc("anvil_removePoolTransactions", sender)
+
+
+@contextmanager
+def _dropping_stranded(chain: EvmChain) -> Iterator[None]:
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(1):
+            with suppress(httpx.TransportError):
+                drop_stranded(chain)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()
 
 
 def find_anvil() -> Path:

@@ -22,9 +22,11 @@ kill -s KILL -- "-$1"
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """A port for a server that sets SO_REUSEADDR. For a minute, the kernel offers it to nobody else."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        # The side that closes first stays in TIME_WAIT, and that holds its port.
+        listener.accept()[0].close()
+        return int(listener.getsockname()[1])
 
 
 def bare_environment() -> dict[str, str]:
