@@ -122,7 +122,7 @@ async def test_a_receipt_that_cannot_be_read_needs_review_and_stops_no_resend(wo
 
 async def test_a_node_that_never_says_what_gas_cost_settles_at_the_true_price(world):
     evm = FakeEvm(world)
-    evm.node.rewrites[RECEIPT] = lambda call: (found := call.forward()) and found | {"effectiveGasPrice": None}
+    hide_prices(evm.node)
     async with evm.serve() as api:
         await api.pay("a", "USDC", "1")
         receipt = evm.node.answer(RECEIPT, [(await api.until("a", "paid"))["txHash"]])
@@ -219,8 +219,24 @@ async def test_a_cancelled_payout_whose_nonce_a_stranger_takes_to_pay_it_is_not_
         assert (evm.usdc(to), payout["status"], payout["needsReview"]) == (USDC, "held", True)
 
 
-async def test_a_stranger_at_our_nonce_that_makes_the_same_payment_is_adopted(world):
+def hide_prices(node):
+    """No receipt says what its gas cost, and no block says it of a transaction."""
+
+    def block(call):
+        found = call.forward()
+        if not (found and call.params[1]):
+            return found
+        return found | {"transactions": [each | {"gasPrice": None} for each in found["transactions"]]}
+
+    node.rewrites["eth_getBlockByNumber"] = block
+    node.rewrites[RECEIPT] = lambda call: (found := call.forward()) and found | {"effectiveGasPrice": None}
+
+
+@pytest.mark.parametrize("prices", ["shown", "hidden"])
+async def test_a_stranger_at_our_nonce_that_makes_the_same_payment_is_adopted(world, prices):
     evm = FakeEvm(world)
+    if prices == "hidden":
+        hide_prices(evm.node)
     evm.chain.automine = False
     async with evm.serve() as api:
         to = await api.pay("a", "USDC", "1")

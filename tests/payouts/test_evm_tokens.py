@@ -95,6 +95,17 @@ async def test_a_token_that_takes_a_cut_needs_review_and_is_never_sent_again(wor
         assert (await api.payout("cut"))["needsReview"]
 
 
+async def test_a_key_with_too_little_gas_for_a_whole_batch_sends_a_smaller_one(world):
+    evm = world.evm(account=True)
+    evm.network["max_fee_gwei"] = 15
+    evm.chain.rpc("anvil_setNextBlockBaseFeePerGas", hex(10 * 10**9))
+    evm.chain.rpc("anvil_setBalance", evm.address, hex(121_000 * 15 * 10**9))
+    evm.chain.mine()
+    async with world.serve() as api:
+        await pay_all(api, "USDC", recipients(3))
+        await api.until("p0", "paid")
+
+
 async def test_a_doomed_payout_is_tried_twice_fails_alone_and_burns_no_nonce(world):
     evm = world.evm(token="QuirkyToken")
     blocked, refuser, taker = evm_recipient(), evm.chain.deploy("Recipient"), evm.chain.deploy("Recipient")

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from tests.rules.samples import ACCOUNT, ANN, BOB, HASH, KEY, TOKEN, log, payout, receipt, transfer_log, wallet
 from vettai.chains.evm import abi, proof
 from vettai.chains.evm.answers import SentTransaction
+from vettai.chains.evm.fees import Fees
 from vettai.chains.model import Outcome
 
 OWED = payout().amount
@@ -18,7 +19,6 @@ def outcomes(payouts, found, *, noop=False):
     ("fields", "fee"),
     [
         ({}, 500_000),
-        ({"effectiveGasPrice": None}, 1_500_000),
         ({"effectiveGasPrice": "0x0"}, 0),
         ({"l1Fee": hex(7000)}, 507_000),
         ({"l1Fee": None, "operatorFeeScalar": None}, 500_000),
@@ -31,7 +31,21 @@ def outcomes(payouts, found, *, noop=False):
     ],
 )
 def test_the_fee_of_50_000_gas_includes_what_an_op_stack_chain_adds(fields, fee):
-    assert proof.fee_paid(receipt(**fields), price_offered=30) == fee
+    assert proof.fee_paid(receipt(**fields)) == fee
+
+
+@pytest.mark.parametrize(
+    ("offer", "base_fee", "price"),
+    [
+        (Fees(30, 2), 10, 12),
+        (Fees(30, 2), 29, 30),
+        (Fees(30, 2), None, None),
+        (Fees(30, 30, legacy=True), 10, 30),
+        (Fees(30, 30, legacy=True), None, 30),
+    ],
+)
+def test_gas_costs_the_base_fee_and_the_tip_up_to_the_cap(offer, base_fee, price):
+    assert offer.price_at(base_fee) == price
 
 
 @pytest.mark.parametrize(

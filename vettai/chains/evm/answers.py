@@ -76,6 +76,8 @@ class SentTransaction(ListedTransaction):
     value: Uint
     input: Data
     gas_price: Uint | None = None
+    max_fee_per_gas: Uint | None = None
+    max_priority_fee_per_gas: Uint | None = None
 
 
 class FullBlock(Block):

@@ -16,6 +16,12 @@ class Fees(NamedTuple):
     tip: int
     legacy: bool = False
 
+    def price_at(self, base_fee: int | None) -> int | None:
+        """What gas costs in a block with this base fee. Without one, only a legacy transaction's price is known."""
+        if self.legacy:
+            return self.cap
+        return None if base_fee is None else min(base_fee + self.tip, self.cap)
+
 
 class Market(NamedTuple):
     """The going rate. On a legacy market `tip` is the whole price and `base` is zero."""

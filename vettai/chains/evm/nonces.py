@@ -7,10 +7,11 @@ from typing import NamedTuple
 import trio
 
 from vettai.chains.evm import proof, reads
-from vettai.chains.evm.answers import ListedTransaction, Receipt
+from vettai.chains.evm.answers import ListedTransaction, Receipt, SentTransaction
+from vettai.chains.evm.fees import Fees
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.evm.transaction import decode
-from vettai.chains.model import Attempt, ChainHead, ForeignTransfer, Outcome, PayoutResult, PollResult, Slot, SlotResult
+from vettai.chains.model import ChainHead, ForeignTransfer, Outcome, PayoutResult, PollResult, Slot, SlotResult
 from vettai.chains.rpc import Malformed, Node, NodeUnavailable, ask, try_each
 from vettai.chains.settings import Wallet
 from vettai.logs import log
@@ -24,6 +25,7 @@ class _NonceUse(NamedTuple):
 
     transaction: ListedTransaction
     block_hash: str
+    base_fee: int | None
 
 
 class NonceTracker:
@@ -53,14 +55,16 @@ class NonceTracker:
         base_fees = await self._base_fees(head, receipts.values())
         found = set()
         for slot, attempt in pairs:
-            if not (receipt := receipts.get(attempt.hash)):
+            receipt = receipts.get(attempt.hash)
+            if receipt and receipt.block_number in base_fees:
+                receipt = _priced(receipt, decode(attempt.raw).fees, base_fees[receipt.block_number])
+            if not receipt:
                 continue
+            found.add(slot.number)
             if receipt.block_number > head.final:
-                found.add(slot.number)
                 _note_seen(slot, receipt.block_number, result)
-            elif (price := _price(attempt, receipt, base_fees.get(receipt.block_number))) is not None:
-                found.add(slot.number)
-                result.ended.append(self._slot_result(slot, receipt, price, noop=attempt.noop))
+            else:
+                result.ended.append(self._slot_result(slot, receipt, noop=attempt.noop))
         return [slot for slot in slots if slot.number not in found]
 
     async def _base_fees(self, head: ChainHead, receipts: Iterable[Receipt]) -> dict[int, int | None]:
@@ -89,8 +93,8 @@ class NonceTracker:
             if receipt.block_number > head.final or receipt.block_hash == canonical[receipt.block_number]
         }
 
-    def _slot_result(self, slot: Slot, receipt: Receipt, price: int, *, noop: bool) -> SlotResult:
-        fee = proof.fee_paid(receipt, price)
+    def _slot_result(self, slot: Slot, receipt: Receipt, *, noop: bool) -> SlotResult:
+        fee = proof.fee_paid(receipt)
         payouts = proof.judge(self._wallet, slot.payments, receipt, noop=noop)
         return SlotResult(slot.number, receipt.transaction_hash, receipt.block_number, fee, payouts)
 
@@ -111,7 +115,7 @@ class NonceTracker:
         proven = {
             nonce: (use.transaction, receipt)
             for nonce, use in foreign.items()
-            if (receipt := receipts.get(use.transaction.hash)) and receipt.block_hash == use.block_hash
+            if (receipt := self._receipt_of(use, receipts))
         }
         for slot in lost:
             if slot.number in proven:
@@ -123,11 +127,19 @@ class NonceTracker:
             result.slots_explained = nonce + 1
         return [slot for slot in lost if slot.number not in proven]
 
+    def _receipt_of(self, use: _NonceUse, receipts: dict[str, Receipt]) -> Receipt | None:
+        """Return the receipt that proves a nonce's use. It has a price if the fee was ours."""
+        receipt = receipts.get(use.transaction.hash)
+        if not receipt or receipt.block_hash != use.block_hash:
+            return None
+        sent = proof.sent_by(self._wallet, use.transaction)
+        return _priced(receipt, _offer_of(sent), use.base_fee) if sent else receipt
+
     def _end_replaced(self, slot: Slot, other: ListedTransaction, receipt: Receipt, result: PollResult) -> None:
         """End a slot that another transaction took. One that makes the very same call is adopted as its payment."""
         sent = proof.sent_by(self._wallet, other)
         if sent and sent.nonce == slot.number and proof.call_of(sent) == decode(slot.attempts[0].raw).call:
-            ended = self._slot_result(slot, receipt, sent.gas_price or 0, noop=False)
+            ended = self._slot_result(slot, receipt, noop=False)
             result.ended.append(ended._replace(adopted=True))
             result.foreign.append(ForeignTransfer(sent.hash, 0, receipt.block_number))
         else:
@@ -147,10 +159,10 @@ class NonceTracker:
             height = await self._block_using(wanted[0], head.final)
             [block] = await reads.read_final_blocks(self._node, head, [reads.full_block(height)])
             sent = filter(None, (proof.sent_by(self._wallet, each) for each in block.transactions))
-            uses |= {each.nonce: _NonceUse(each, block.hash) for each in sent}
+            uses |= {each.nonce: _NonceUse(each, block.hash, block.base_fee_per_gas) for each in sent}
             for each in block.transactions:
                 if any(grant.nonce == wanted[0] for grant in each.authorization_list or ()):
-                    uses.setdefault(wanted[0], _NonceUse(each, block.hash))
+                    uses.setdefault(wanted[0], _NonceUse(each, block.hash, block.base_fee_per_gas))
             wanted = [nonce for nonce in wanted[1:] if nonce not in uses]
         return {nonce: uses[nonce] for nonce in nonces if nonce in uses}
 
@@ -193,13 +205,20 @@ class NonceTracker:
         result.resend = [nonce for nonce in due if nonce >= pending or nonce in replaced]
 
 
-def _price(attempt: Attempt, receipt: Receipt, base_fee: int | None) -> int | None:
-    """The price that an attempt paid for gas, or None if neither its receipt nor its block tells."""
+def _priced(receipt: Receipt, offer: Fees | None, base_fee: int | None) -> Receipt | None:
+    """Fill in a missing gas price from what the transaction offered. Return None if it cannot be known."""
     if receipt.effective_gas_price is not None:
-        return receipt.effective_gas_price
-    if (fees := decode(attempt.raw).fees).legacy:
-        return fees.cap
-    return None if base_fee is None else min(base_fee + fees.tip, fees.cap)
+        return receipt
+    if offer and (price := offer.price_at(base_fee)) is not None:
+        return receipt.model_copy(update={"effective_gas_price": price})
+    log.warning("receipt.malformed", count=1, cause=f"nothing says what the gas of {receipt.transaction_hash} cost")
+    return None
+
+
+def _offer_of(sent: SentTransaction) -> Fees | None:
+    if sent.max_fee_per_gas is not None and sent.max_priority_fee_per_gas is not None:
+        return Fees(sent.max_fee_per_gas, sent.max_priority_fee_per_gas)
+    return None if sent.gas_price is None else Fees(sent.gas_price, sent.gas_price, legacy=True)
 
 
 def _note_seen(slot: Slot, block: int | None, result: PollResult) -> None:

@@ -9,7 +9,7 @@ from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.bridging import BridgePlanner
 from vettai.chains.evm.routes import BridgeReceipt, OutboundBridge, Route
 from vettai.chains.evm.settings import EvmNetwork
-from vettai.chains.evm.simulation import PLAIN_TRANSFER_GAS, Failure, NewHolderGas, Simulator, Trial
+from vettai.chains.evm.simulation import PLAIN_TRANSFER_GAS, SPARE_GAS, Failure, NewHolderGas, Simulator, Trial
 from vettai.chains.evm.transaction import Transaction, decode
 from vettai.chains.model import Cost, Draft, Payment, Plan, Slot, Spendable, Wait, WalletSnapshot
 from vettai.chains.rpc import Node
@@ -111,10 +111,16 @@ class EvmPlanner:
         """The most that one more payout may add to a batch."""
         return max((self._new_holder_gas[asset] - PLAIN_TRANSFER_GAS) * 6 // 5, _BATCHED_PAYOUT_GAS)
 
+    def _batch_spare_gas(self, asset: str) -> int:
+        """Enough for one recipient of a batch to become a new holder before it is mined."""
+        return max(self._new_holder_gas[asset] - PLAIN_TRANSFER_GAS, SPARE_GAS)
+
     def _batch_size(self, asset: str, offer: fees.Fees, funds: Spendable) -> int:
         """The most payouts whose gas the key can afford, within the fee that a node accepts for one transaction."""
-        fee_each = max(offer.cap, 1) * self._batched_payout_gas(asset)
-        affordable = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) // fee_each
+        gas = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) // max(offer.cap, 1)
+        each = self._batched_payout_gas(asset)
+        first = max(self._new_holder_gas[asset] * 6 // 5, each) + self._batch_spare_gas(asset)
+        affordable = 1 + (gas - first) // each
         return max(min(self._wallet.settings.payouts_per_transaction, affordable), 1)
 
     def _affordable(self, payments: Sequence[Payment], funds: Spendable) -> dict[Holding, list[Payment]]:
@@ -204,9 +210,8 @@ class EvmPlanner:
         asset, calls = batch[0].asset, list(map(self._transfer, batch))
         # A recipient can be a contract that burns whatever gas it is given.
         gas_max = self._network.payout_gas_max + self._batched_payout_gas(asset) * (len(calls) - 1)
-        new_holder = self._new_holder_gas[asset]
-        spare = new_holder - PLAIN_TRANSFER_GAS if len(calls) > 1 else 0
-        return Trial(self._simulator.wrap(calls), calls[0], gas_max, gas_min=new_holder, gas_spare=spare)
+        spare = self._batch_spare_gas(asset) if len(calls) > 1 else SPARE_GAS
+        return Trial(self._simulator.wrap(calls), calls[0], gas_max, self._new_holder_gas[asset], spare)
 
     async def _isolate(self, batch: Sequence[Payment], failure: Failure) -> list[_Tried]:
         """Halve a failing batch down to its culprits, and put the others together again if they fit."""

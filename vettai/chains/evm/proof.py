@@ -28,10 +28,11 @@ class _Paid(NamedTuple):
     amount: int
 
 
-def fee_paid(receipt: Receipt, price_offered: int) -> int:
-    """The whole fee, with the L1 fee and the operator fee of OP Stack chains."""
-    gas, scalar = receipt.gas_used, receipt.operator_fee_scalar or 0
-    price = price_offered if receipt.effective_gas_price is None else receipt.effective_gas_price
+def fee_paid(receipt: Receipt) -> int:
+    """The whole fee, with the L1 fee and the operator fee of OP Stack chains. The receipt must have a price."""
+    gas, price, scalar = receipt.gas_used, receipt.effective_gas_price, receipt.operator_fee_scalar or 0
+    if price is None:
+        raise ValueError(f"the receipt of {receipt.transaction_hash} has no gas price")
     # The Jovian upgrade changed the scalar's unit, and added this field.
     operator_fee = gas * scalar // 10**6 if receipt.da_footprint_gas_scalar is None else gas * scalar * 100
     return gas * price + (receipt.l1_fee or 0) + operator_fee + (receipt.operator_fee_constant or 0)
@@ -129,7 +130,7 @@ def foreign_transfers(wallet: Wallet, transaction: ListedTransaction, receipt: R
     """
     paid, costs, sent = Counter[_Paid](), Counter[Holding](), sent_by(wallet, transaction)
     if sent:
-        costs[wallet.gas] = fee_paid(receipt, sent.gas_price or 0)
+        costs[wallet.gas] = fee_paid(receipt)
     if sent and receipt.succeeded:
         outer = call_of(sent)
         inner = abi.inner_calls(outer) if outer.to == wallet.settings.account else []

@@ -14,7 +14,7 @@ from vettai.chains.settings import Holding, Wallet
 
 PLAIN_TRANSFER_GAS = 21_000
 # Added to every limit, for state that changes between the estimate and the block.
-_SPARE_GAS = 25_000
+SPARE_GAS = 25_000
 _NEW_HOLDER_KEPT_SECONDS = 600
 
 
@@ -32,8 +32,8 @@ class Trial(NamedTuple):
     gas_max: int
     gas_min: int = 0
     """What one transfer would need if its recipient's balance fell to zero before it was mined."""
-    gas_spare: int = 0
-    """What that would add to a batch."""
+    gas_spare: int = SPARE_GAS
+    """What its limit has beyond a fifth over its estimate."""
 
 
 class Simulator:
@@ -97,7 +97,7 @@ class Simulator:
             return estimate
         if estimate > (most := min(trial.gas_max, self._gas_max)):
             return Failure(f"it needs {estimate} gas, and may use {most}", proven=True)
-        with_spare = estimate * 6 // 5 + max(_SPARE_GAS, trial.gas_spare)
+        with_spare = estimate * 6 // 5 + trial.gas_spare
         return min(max(with_spare, trial.gas_min * 6 // 5), self._gas_max)
 
 
