@@ -232,6 +232,21 @@ def hide_prices(node):
     node.rewrites[RECEIPT] = lambda call: (found := call.forward()) and found | {"effectiveGasPrice": None}
 
 
+async def test_a_stranger_at_our_nonce_pauses_the_wallet_even_if_nothing_tells_its_fee(world):
+    evm = FakeEvm(world)
+    evm.chain.automine = False
+    hide_prices(evm.node)
+    block = evm.node.rewrites["eth_getBlockByNumber"]
+    evm.node.rewrites["eth_getBlockByNumber"] = lambda call: (found := block(call)) and found | {"baseFeePerGas": None}
+    async with evm.serve() as api:
+        await api.pay("a", "USDC", "1")
+        await eventually(lambda: evm.nonce("pending"))
+        evm.send_with_our_key(0, evm_recipient(), value=5)
+        evm.chain.mine()
+        await until_paused(api, "hot")
+        assert restarted_actors(api) == []
+
+
 @pytest.mark.parametrize("prices", ["shown", "hidden"])
 async def test_a_stranger_at_our_nonce_that_makes_the_same_payment_is_adopted(world, prices):
     evm = FakeEvm(world)

@@ -106,6 +106,17 @@ async def test_a_key_with_too_little_gas_for_a_whole_batch_sends_a_smaller_one(w
         await api.until("p0", "paid")
 
 
+async def test_a_batch_is_no_larger_than_the_key_can_pay_the_l1_fee_of(world):
+    evm = world.evm(account=True, ether=0.1)
+    # An oracle that answers 0.02 coin to any call: PUSH8 fee, PUSH1 0, MSTORE, PUSH1 32, PUSH1 0, RETURN.
+    oracle = f"0x67{ETHER // 50:016x}60005260206000f3"
+    evm.chain.rpc("anvil_setCode", "0x420000000000000000000000000000000000000F", oracle)
+    async with world.serve() as api:
+        await pay_all(api, "USDC", recipients(5))
+        await until_counts(api, paid=5)
+        assert evm.nonce() > 1
+
+
 async def test_a_doomed_payout_is_tried_twice_fails_alone_and_burns_no_nonce(world):
     evm = world.evm(token="QuirkyToken")
     blocked, refuser, taker = evm_recipient(), evm.chain.deploy("Recipient"), evm.chain.deploy("Recipient")

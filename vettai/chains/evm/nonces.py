@@ -56,8 +56,8 @@ class NonceTracker:
         found = set()
         for slot, attempt in pairs:
             receipt = receipts.get(attempt.hash)
-            if receipt and receipt.block_number in base_fees:
-                receipt = _priced(receipt, decode(attempt.raw).fees, base_fees[receipt.block_number])
+            if receipt and receipt.effective_gas_price is None and receipt.block_number <= head.final:
+                receipt = _priced(receipt, decode(attempt.raw).fees, base_fees.get(receipt.block_number))
             if not receipt:
                 continue
             found.add(slot.number)
@@ -132,8 +132,11 @@ class NonceTracker:
         receipt = receipts.get(use.transaction.hash)
         if not receipt or receipt.block_hash != use.block_hash:
             return None
-        sent = proof.sent_by(self._wallet, use.transaction)
-        return _priced(receipt, _offer_of(sent), use.base_fee) if sent else receipt
+        if not (sent := proof.sent_by(self._wallet, use.transaction)):
+            return receipt
+        # Foreign spending must pause the wallet even if its fee is unknown. The books then show the fee as unexplained.
+        guess = receipt.model_copy(update={"effective_gas_price": sent.gas_price or 0})
+        return _priced(receipt, _offer_of(sent), use.base_fee) or guess
 
     def _end_replaced(self, slot: Slot, other: ListedTransaction, receipt: Receipt, result: PollResult) -> None:
         """End a slot that another transaction took. One that makes the very same call is adopted as its payment."""

@@ -20,6 +20,8 @@ _PASSED_OVER_BLOCKS = 3
 # Each of these two is raised on a chain where a new holder costs more.
 _ORDINARY_GAS_MAX = 150_000
 _BATCHED_PAYOUT_GAS = 60_000
+# The most that a batch's data takes, on which an OP Stack chain charges its L1 fee.
+_BATCH_HEADER_BYTES, _BATCHED_PAYOUT_BYTES = 132, 192
 # geth refuses a transaction that could cost more than one coin. Half of that leaves room for bumps.
 _BATCH_FEE_MAX = 10**18 // 2
 
@@ -117,10 +119,12 @@ class EvmPlanner:
 
     def _batch_size(self, asset: str, offer: fees.Fees, funds: Spendable) -> int:
         """The most payouts whose gas the key can afford, within the fee that a node accepts for one transaction."""
-        gas = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) // max(offer.cap, 1)
         each = self._batched_payout_gas(asset)
         first = max(self._new_holder_gas[asset] * 6 // 5, each) + self._batch_spare_gas(asset)
-        affordable = 1 + (gas - first) // each
+        fee_of_one = self._market.fee_max(first, offer, _BATCH_HEADER_BYTES + _BATCHED_PAYOUT_BYTES)
+        fee_of_two = self._market.fee_max(first + each, offer, _BATCH_HEADER_BYTES + 2 * _BATCHED_PAYOUT_BYTES)
+        spare = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) - fee_of_one
+        affordable = 1 + spare // max(fee_of_two - fee_of_one, 1)
         return max(min(self._wallet.settings.payouts_per_transaction, affordable), 1)
 
     def _affordable(self, payments: Sequence[Payment], funds: Spendable) -> dict[Holding, list[Payment]]:
