@@ -40,11 +40,11 @@ async def find_arrivals(
                 found.append((awaited, run))
         first = last + 1
     heights = {run.success.block_number for _, run in found if run.success.block_number <= head.final}
-    canonical = await reads.read_final_hashes(node, head, heights)
+    canonical = await reads.read_final_headers(node, head, heights)
     return {
         awaited.message_id: arrival(run, awaited.recipient)
         for awaited, run in found
-        if canonical.get(run.success.block_number) == run.success.block_hash
+        if (block := canonical.get(run.success.block_number)) and block.hash == run.success.block_hash
     }
 
 

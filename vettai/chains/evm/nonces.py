@@ -1,13 +1,13 @@
 """Finds out what became of each live nonce."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import trio
 
 from vettai.chains.evm import proof, reads
-from vettai.chains.evm.answers import ListedTransaction, Receipt, SentTransaction
+from vettai.chains.evm.answers import Block, ListedTransaction, Receipt, SentTransaction
 from vettai.chains.evm.fees import Fees
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.evm.transaction import decode
@@ -24,8 +24,7 @@ class _NonceUse(NamedTuple):
     """The final transaction that used one of our nonces: as its own, or in an authorization that it carried."""
 
     transaction: ListedTransaction
-    block_hash: str
-    base_fee: int | None
+    block: Block
 
 
 class NonceTracker:
@@ -51,13 +50,12 @@ class NonceTracker:
         """End the slots whose receipts are final. Return those that have no receipt that can be used."""
         slots = slots[:_NONCES_PER_POLL_MAX]
         pairs = [(slot, attempt) for slot in slots for attempt in slot.attempts]
-        receipts = await self._receipts(head, [attempt.hash for _, attempt in pairs])
-        base_fees = await self._base_fees(head, receipts.values())
+        receipts, blocks = await self._receipts(head, [attempt.hash for _, attempt in pairs])
         found = set()
         for slot, attempt in pairs:
             receipt = receipts.get(attempt.hash)
             if receipt and receipt.effective_gas_price is None and receipt.block_number <= head.final:
-                receipt = _priced(receipt, decode(attempt.raw).fees, base_fees.get(receipt.block_number))
+                receipt = _priced(receipt, decode(attempt.raw).fees, blocks[receipt.block_number].base_fee_per_gas)
             if not receipt:
                 continue
             found.add(slot.number)
@@ -67,15 +65,11 @@ class NonceTracker:
                 result.ended.append(self._slot_result(slot, receipt, noop=attempt.noop))
         return [slot for slot in slots if slot.number not in found]
 
-    async def _base_fees(self, head: ChainHead, receipts: Iterable[Receipt]) -> dict[int, int | None]:
-        """Read, by height, the base fees of the final blocks whose receipts do not say what their gas cost."""
-        heights = {each.block_number for each in receipts if each.effective_gas_price is None}
-        questions = [reads.block(height) for height in heights if height <= head.final]
-        blocks = await reads.read_final_blocks(self._node, head, questions)
-        return {block.number: block.base_fee_per_gas for block in blocks}
+    async def _receipts(self, head: ChainHead, hashes: Sequence[str]) -> tuple[dict[str, Receipt], dict[int, Block]]:
+        """Read receipts by hash, and their final blocks by height.
 
-    async def _receipts(self, head: ChainHead, hashes: Sequence[str]) -> dict[str, Receipt]:
-        """Read receipts by hash. One at a final height is left out unless its block is the canonical one."""
+        A receipt at a final height is left out unless its block is the canonical one.
+        """
         answers = await try_each(self._node, [reads.receipt(tx_hash) for tx_hash in hashes])
         receipts = [
             answer
@@ -86,12 +80,13 @@ class NonceTracker:
             # Raising would keep the other slots from ending, and from being resent.
             log.warning("receipt.malformed", count=len(malformed), cause=str(malformed[0]))
         heights = {receipt.block_number for receipt in receipts if receipt.block_number <= head.final}
-        canonical = await reads.read_final_hashes(self._node, head, heights)
-        return {
+        canonical = await reads.read_final_headers(self._node, head, heights)
+        by_hash = {
             receipt.transaction_hash: receipt
             for receipt in receipts
-            if receipt.block_number > head.final or receipt.block_hash == canonical[receipt.block_number]
+            if receipt.block_number > head.final or receipt.block_hash == canonical[receipt.block_number].hash
         }
+        return by_hash, canonical
 
     def _slot_result(self, slot: Slot, receipt: Receipt, *, noop: bool) -> SlotResult:
         fee = proof.fee_paid(receipt)
@@ -107,7 +102,7 @@ class NonceTracker:
             uses = await self._final_uses(head, [*(slot.number for slot in lost), *unknown[:_NONCES_PER_POLL_MAX]])
             ours = {attempt.hash for slot in lost for attempt in slot.attempts}
             foreign = {nonce: use for nonce, use in uses.items() if use.transaction.hash not in ours}
-            receipts = await self._receipts(head, [use.transaction.hash for use in foreign.values()])
+            receipts, _ = await self._receipts(head, [use.transaction.hash for use in foreign.values()])
         except NodeUnavailable as error:
             # A node that keeps no old state cannot be searched. That must not stop other slots from settling.
             log.warning("nonce.search_failed", cause=str(error))
@@ -130,13 +125,13 @@ class NonceTracker:
     def _receipt_of(self, use: _NonceUse, receipts: dict[str, Receipt]) -> Receipt | None:
         """Return the receipt that proves a nonce's use. It has a price if the fee was ours."""
         receipt = receipts.get(use.transaction.hash)
-        if not receipt or receipt.block_hash != use.block_hash:
+        if not receipt or receipt.block_hash != use.block.hash:
             return None
         if not (sent := proof.sent_by(self._wallet, use.transaction)):
             return receipt
         # Foreign spending must pause the wallet even if its fee is unknown. The books then show the fee as unexplained.
         guess = receipt.model_copy(update={"effective_gas_price": sent.gas_price or 0})
-        return _priced(receipt, _offer_of(sent), use.base_fee) or guess
+        return _priced(receipt, _offer_of(sent), use.block.base_fee_per_gas) or guess
 
     def _end_replaced(self, slot: Slot, other: ListedTransaction, receipt: Receipt, result: PollResult) -> None:
         """End a slot that another transaction took. One that makes the very same call is adopted as its payment."""
@@ -162,10 +157,10 @@ class NonceTracker:
             height = await self._block_using(wanted[0], head.final)
             [block] = await reads.read_final_blocks(self._node, head, [reads.full_block(height)])
             sent = filter(None, (proof.sent_by(self._wallet, each) for each in block.transactions))
-            uses |= {each.nonce: _NonceUse(each, block.hash, block.base_fee_per_gas) for each in sent}
+            uses |= {each.nonce: _NonceUse(each, block) for each in sent}
             for each in block.transactions:
                 if any(grant.nonce == wanted[0] for grant in each.authorization_list or ()):
-                    uses.setdefault(wanted[0], _NonceUse(each, block.hash, block.base_fee_per_gas))
+                    uses.setdefault(wanted[0], _NonceUse(each, block))
             wanted = [nonce for nonce in wanted[1:] if nonce not in uses]
         return {nonce: uses[nonce] for nonce in nonces if nonce in uses}
 

@@ -154,11 +154,11 @@ async def read_final_blocks(node: Node, head: ChainHead, questions: Sequence[Que
     return blocks
 
 
-async def read_final_hashes(node: Node, head: ChainHead, numbers: set[int]) -> dict[int, str]:
-    """Read the canonical hashes of final blocks, by number."""
+async def read_final_headers(node: Node, head: ChainHead, numbers: set[int]) -> dict[int, Block]:
+    """Read canonical final blocks without their transactions, by number."""
     heights = sorted(numbers)
     blocks = await read_final_blocks(node, head, [block(number) for number in heights])
-    return {number: found.hash for number, found in zip(heights, blocks, strict=True)}
+    return dict(zip(heights, blocks, strict=True))
 
 
 async def read_key_state(node: Node, address: str, holdings: Sequence[Holding], at: int) -> KeyState:
