@@ -17,7 +17,7 @@ from supervisors.supervisor import RestartPolicy, Supervisor
 from supervisors.tree import NodeActor, build_tree, wallets_to_sign_for
 from vettai.config import Config
 from vettai.db import Database, open_database
-from vettai.db.transaction import Clock, utc_now
+from vettai.db.transaction import Clock, no_override
 from vettai.logs import log
 
 _DATABASE_WAIT_SECONDS = 60
@@ -35,7 +35,7 @@ async def run_service(
     role: Role = "all",
     *,
     node_actors: Mapping[str, NodeActor] = {},
-    clock: Clock = utc_now,
+    clock: Clock = no_override,
     restart_policy: RestartPolicy | None = None,
     task_status: trio.TaskStatus[Running] = trio.TASK_STATUS_IGNORED,
 ) -> None:

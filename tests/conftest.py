@@ -63,12 +63,11 @@ def memory_directory():
 
 @pytest.fixture(scope="session")
 def cluster():
-    """A cluster that need not survive a power cut. Tests of crashes make their own."""
+    """A cluster in memory, where `fsync` costs nothing. Tests of crashes make their own."""
     with (
         tempfile.TemporaryDirectory(prefix="vettai-tests-", dir=memory_directory()) as scratch,
         private_cluster(Path(scratch) / "postgres") as cluster,
     ):
-        psql(cluster, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
         yield cluster
 
 

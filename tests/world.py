@@ -3,7 +3,6 @@
 import itertools
 import secrets
 from contextlib import ExitStack, asynccontextmanager, contextmanager
-from datetime import UTC, datetime
 from functools import cached_property, partial
 from inspect import isawaitable
 
@@ -161,7 +160,14 @@ class World:
         return path
 
     def _document(self, port):
-        return self.config | {"http": self.config.get("http", {}) | {"listen": f"127.0.0.1:{port}"}}
+        """The config, with no limit wherever the test has set none."""
+        assets = {
+            symbol: ({"daily_outflow": "unlimited"} if "wallet" in asset else {}) | asset
+            for symbol, asset in self.config["assets"].items()
+        }
+        wallets = {name: {"daily_fees": "unlimited"} | wallet for name, wallet in self.config["wallets"].items()}
+        limits = {"assets": assets, "wallets": wallets}
+        return self.config | limits | {"http": self.config.get("http", {}) | {"listen": f"127.0.0.1:{port}"}}
 
     @asynccontextmanager
     async def database(self):
@@ -172,7 +178,7 @@ class World:
                 yield db
 
     def _clock(self):
-        return self.now or datetime.now(UTC)
+        return self.now
 
     @asynccontextmanager
     async def _client(self, url, db, wait):

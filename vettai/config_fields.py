@@ -14,6 +14,8 @@ from vettai.money import parse_amount
 
 T = TypeVar("T")
 
+UNLIMITED = "unlimited"
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
@@ -50,6 +52,11 @@ def amount_setting(key: str, text: str, decimals: int) -> int:
     except Invalid:
         expected = f'an amount such as "0.5" with at most {decimals} decimals'
         raise Refusal.mismatch(key, expected, repr(text)) from None
+
+
+def limit_setting(key: str, text: str | None, decimals: int) -> int | None:
+    """Parse a limit into base units. The word "unlimited", like no text, gives None."""
+    return None if text in (None, UNLIMITED) else amount_setting(key, str(text), decimals)
 
 
 def pick(table: Mapping[str, T], name: str, key: str) -> T:

@@ -94,7 +94,7 @@ class Pair:
 
 @contextmanager
 def _postgres(cluster, directory, *settings):
-    options = ["--listen_addresses=", f"--unix_socket_directories={directory}", "--fsync=off", *settings]
+    options = ["--listen_addresses=", f"--unix_socket_directories={directory}", *settings]
     with _server(cluster, directory, [cluster.binaries / "postgres", "-D", "data", *options]) as (served, process):
         try:
             yield served, process

@@ -13,7 +13,7 @@ from vettai.api.payouts import IpText
 from vettai.api.schemas import AddressText, Body, Id, Json, Limit, Reasoned, creates
 from vettai.api.services import Services, ServicesDep, provided
 from vettai.chains.rpc import NodeUnavailable
-from vettai.db import SharedCommit
+from vettai.db import SharedCommit, Tx
 from vettai.payouts.admission.ips import parse_ip
 from vettai.payouts.intake import parse_recipient, wallet_of
 from vettai.rewards import claims, ladder, quests
@@ -110,7 +110,7 @@ async def get_ladder(
     services: ServicesDep, week: Week = "", address: AddressText = "", limit: Limit = 100
 ) -> Json[LadderView]:
     """A week's standings from the top, or with `address`, that player's alone."""
-    monday = parse_week(week) if week else week_of(services.db.clock())
+    monday = parse_week(week) if week else week_of(await services.db.read(Tx.now))
     player = ladder.parse_player(services.config, address) if address else None
     return Json(await services.db.read(ladder.standings, services.config, monday, limit, player))
 

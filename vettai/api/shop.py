@@ -66,14 +66,14 @@ async def create_order(body: OrderRequest, services: ServicesDep, intake: Intake
     """Get the address and the memo that a player pays with."""
     new = orders.parse_order(services.config, body.id, body.asset, body.amount, body.sender, body.expires_in_seconds)
     placed = await intake.submit(new)
-    return Json(view(placed.order, services.db.clock()), 201 if placed.created else 200)
+    return Json(view(placed.order), 201 if placed.created else 200)
 
 
 @reads.get("/orders/{id}", response_model=OrderView)
 async def get_order(id: Id, services: ServicesDep) -> Json[OrderView]:  # noqa: A002
     if (order := await services.db.read(orders.get, id)) is None:
         raise NotFound("not_found", "no order has this id")
-    return Json(view(order, services.db.clock()))
+    return Json(view(order))
 
 
 @reads.get("/orders", response_model=OrdersView)
@@ -81,9 +81,9 @@ async def list_orders(
     services: ServicesDep, status: OrderStatus | Literal[""] = "", cursor: Cursor = "", limit: Limit = 100
 ) -> Json[OrdersView]:
     """Oldest first. `nextCursor` is null on the last page."""
-    found, now = await services.db.read(orders.page, status or None, int(cursor or 0), limit + 1), services.db.clock()
+    found = await services.db.read(orders.page, status or None, int(cursor or 0), limit + 1)
     after = next_cursor(found, limit, lambda each: each.seq)
-    return Json({"orders": [view(order, now) for order in found[:limit]], "nextCursor": after})
+    return Json({"orders": [view(order) for order in found[:limit]], "nextCursor": after})
 
 
 @reads.get("/receipts", response_model=ReceiptsView)

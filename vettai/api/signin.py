@@ -2,7 +2,7 @@
 
 import ipaddress
 import secrets
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Request
@@ -15,7 +15,7 @@ from vettai.api.problems import PROBLEM_RESPONSES
 from vettai.api.rates import CallCounter
 from vettai.api.schemas import Body, Json
 from vettai.api.services import Services, ServicesDep, provided_to
-from vettai.db import SharedCommit
+from vettai.db import SharedCommit, Tx
 from vettai.errors import NotFound, TooMany, Unauthenticated
 from vettai.ledger.accounts import canonical_user
 from vettai.settings.withdrawals import SigninSettings
@@ -49,7 +49,7 @@ async def _require_user(request: Request) -> None:
     if request.state.user is None:
         raise Unauthenticated("unauthenticated", "this call needs a user's token that has not expired; sign in")
     # Calls are counted by user, not by token, since anyone can get a new token by signing in again.
-    calls = state.user_calls.count(signed_in(request).address, services.db.clock().timestamp())
+    calls = state.user_calls.count(signed_in(request).address, _seconds(services))
     if (settings := services.config.signin) and calls > settings.user_requests_per_minute:
         raise TooMany("too_many_requests", f"a user may make {settings.user_requests_per_minute} calls a minute")
 
@@ -92,7 +92,7 @@ async def sign_in(body: SigninRequest, request: Request, services: ServicesDep) 
     """Exchange a signed message for a token that reaches that one user's withdrawals."""
     settings = _admit(request, services)
     message = signin.parse_message(body.message)
-    now = services.db.clock()
+    now = await services.db.read(Tx.now)
     signin.check_message(message, settings.domain, now)
     signature = bytes.fromhex(body.signature.removeprefix("0x"))
     user = await signin.check_signature(services.config, services.nodes, message, signature)
@@ -113,10 +113,15 @@ async def sign_out(request: Request, services: ServicesDep) -> Json[SignedOutVie
 def _admit(request: Request, services: Services) -> SigninSettings:
     if (settings := services.config.signin) is None:
         raise NotFound("signin_off", "sign-in is off: the config has no signin.domain")
-    client, now = _client(request, settings.client_ip_header), services.db.clock().timestamp()
+    client, now = _client(request, settings.client_ip_header), _seconds(services)
     if provided_to(request, SigninState).signin_calls.count(client, now) > settings.requests_per_minute:
         raise TooMany("too_many_signins", "too many sign-in calls from this address; wait a minute")
     return settings
+
+
+def _seconds(services: Services) -> float:
+    """The time for counting calls. Each process counts its own, so its own clock will do."""
+    return (services.db.clock() or datetime.now(UTC)).timestamp()
 
 
 def _client(request: Request, header: str | None) -> str:

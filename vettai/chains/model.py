@@ -260,6 +260,8 @@ class Incoming(NamedTuple):
     sender: str | None = None
     memo: bytes = b""
     mined_at: datetime | None = None
+    contract: str | None = None
+    """The contract that paid it, on a chain where money sent to one is lost. `sender` is then its owner, if known."""
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from vettai.config_fields import Count, Name, Seconds, SecretUrl, Section
+from vettai.config_fields import Count, Name, Seconds, SecretUrl, Section, limit_setting
 from vettai.signing.settings import KeySettings
 
 
@@ -16,6 +16,9 @@ class Network(Section):
 
     coin_decimals: ClassVar[int]
     """The unit of fees: how many decimals the chain's own coin has."""
+
+    daily_fees_default: ClassVar[str]
+    """In the chain's coin."""
 
     kind: str
     rpc: list[SecretUrl] = Field(min_length=1)
@@ -46,6 +49,7 @@ class WalletSettings(KeySettings):
     address: str
     account: str | None = None
     cold_address: str | None = None
+    daily_fees: str | None = None
     # The default batch is 77 kB and about 13M gas, which is within what clients and sequencers take.
     payouts_per_transaction: int = Field(400, gt=0, le=500)
 
@@ -88,6 +92,14 @@ class Wallet:
     def holder(self) -> str:
         """The address that holds the funds."""
         return self.settings.account or self.settings.address
+
+    @property
+    def daily_fees(self) -> int | None:
+        """The most that the config lets fees, relay fees and top-ups cost in a UTC day, or None for no limit."""
+        text, network = self.settings.daily_fees, self.network
+        if text is None and not network.is_development:
+            text = network.daily_fees_default
+        return limit_setting(f"wallets.{self.name}.daily_fees", text, network.coin_decimals)
 
     @property
     def payouts_per_slot(self) -> int:

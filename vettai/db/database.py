@@ -12,7 +12,7 @@ import orjson
 import trio
 import trio_asyncio
 
-from vettai.db.transaction import Clock, Hook, Tx, utc_now
+from vettai.db.transaction import Clock, Hook, Tx, no_override
 from vettai.errors import Refusal, Unavailable
 from vettai.logs import hide_credentials, log
 
@@ -232,11 +232,11 @@ async def _create_pool(url: str, size: int) -> Any:
 
 @asynccontextmanager
 async def open_database(
-    url: str, *, pool_size: int = 10, clock: Clock = utc_now, hooks: Sequence[Hook] = ()
+    url: str, *, pool_size: int = 10, clock: Clock = no_override, hooks: Sequence[Hook] = ()
 ) -> AsyncIterator[Database]:
     """Open the asyncio loop and a pool that connects on demand.
 
-    `clock` is the time of business rules, and `hooks` are what `Tx.run_hooks` calls.
+    `hooks` are what `Tx.run_hooks` calls.
     """
     if not url.startswith(("postgresql://", "postgres://")):
         raise Refusal.mismatch("database.url", "a postgresql:// URL", "something else (not shown)")

@@ -1,7 +1,7 @@
 """What storage code sees of the database: one open transaction."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
@@ -11,7 +11,8 @@ import orjson
 from vettai.db.locks import EVENT_FEED_LOCK
 
 Row = asyncpg.Record
-Clock = Callable[[], datetime]
+Clock = Callable[[], datetime | None]
+"""Overrides the time of business rules. While it returns None, the database's clock tells the time."""
 Hook = Callable[["Tx", object], Awaitable[None]]
 """A callback that `Tx.run_hooks` runs inside a transaction, so that a package can involve features above it."""
 
@@ -22,8 +23,8 @@ _APPEND_EVENTS = f"""
 """
 
 
-def utc_now() -> datetime:
-    return datetime.now(UTC)
+def no_override() -> None:
+    return None
 
 
 class Tx:
@@ -37,7 +38,7 @@ class Tx:
         self._connection = connection
         self._hooks = hooks
         self._events: list[tuple[str, str, str]] = []
-        self.now = clock
+        self._clock = clock
         self.topics: set[str] = set()
         self.logs: list[tuple[str, str, dict[str, object]]] = []
 
@@ -56,6 +57,11 @@ class Tx:
         """Run a statement, and return how many rows it touched."""
         count = (await self._connection.execute(query, *args)).rpartition(" ")[2]
         return int(count) if count.isdecimal() else 0
+
+    async def now(self) -> datetime:
+        """The time by the database's clock, on which all processes agree whatever their own clocks say."""
+        now: datetime = self._clock() or await self.fetchval("SELECT clock_timestamp()")
+        return now
 
     def emit(self, event_type: str, subject: str, data: object) -> None:
         """Add an event about `subject` to the feed, if this transaction commits."""

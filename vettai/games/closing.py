@@ -50,7 +50,7 @@ async def _due_games(tx: Tx) -> list[str]:
         SELECT id, members FROM games WHERE closed_at IS NULL AND ends_at <= $1 AND NOT needs_review
         ORDER BY ends_at LIMIT $2
     """
-    rows = await tx.fetch(query, tx.now(), _GAMES_PER_COMMIT)
+    rows = await tx.fetch(query, await tx.now(), _GAMES_PER_COMMIT)
     fitting = sum(total <= _MEMBERS_PER_COMMIT for total in accumulate(row["members"] for row in rows))
     return [row["id"] for row in rows[: max(fitting, 1)]]
 

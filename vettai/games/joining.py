@@ -66,7 +66,14 @@ async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[Game
     }
     earlier_joins = await _earlier_joins(tx, [join.id for join in joins if join.id])
     batch = _JoinBatch(
-        tx, config, await LockedBalances.lock(tx, config, keys), tx.now(), rooms, games, set(members), earlier_joins
+        tx,
+        config,
+        await LockedBalances.lock(tx, config, keys),
+        await tx.now(),
+        rooms,
+        games,
+        set(members),
+        earlier_joins,
     )
     outcomes = answer_each(batch.admit, joins)
     await batch.save()

@@ -65,7 +65,7 @@ async def record_plays(tx: Tx, plays: Sequence[Play]) -> list[Played | Problem]:
     rows = await tx.fetch(_EARLIER, *columns([play.key for play in plays], 2))
     earlier = {(row["kind"], row["id"]): Play._make(row) for row in rows}
     batch = _PlayBatch(
-        tx, tx.now(), games, earlier, await store.best_scores(tx, {(play.game, play.user) for play in plays})
+        tx, await tx.now(), games, earlier, await store.best_scores(tx, {(play.game, play.user) for play in plays})
     )
     outcomes = answer_each(batch.take, plays)
     await batch.save()

@@ -75,7 +75,7 @@ async def save(tx: Tx, games: Iterable[Game]) -> None:
 
 async def mark_closed(tx: Tx, ids: Sequence[str], only_due: bool) -> list[Game]:
     """Settle the open games and void the gathering ones. Returns only those that this call closed."""
-    return list(map(_from_row, await tx.fetch(_CLOSE, ids, tx.now(), only_due)))
+    return list(map(_from_row, await tx.fetch(_CLOSE, ids, await tx.now(), only_due)))
 
 
 def announce(tx: Tx, game: Game, what: str, **more: object) -> None:

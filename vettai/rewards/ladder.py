@@ -91,7 +91,7 @@ def parse_player(config: Config, address: str) -> str:
 async def post_points(tx: Tx, requests: Sequence[Points]) -> list[Posted | Problem]:
     """Add the points that are new, and return an answer or a `Problem` for each request."""
     await tx.execute(f"SELECT {LADDER_LOCK}")
-    current, closed = week_of(tx.now()), await _last_paid(tx)
+    current, closed = week_of(await tx.now()), await _last_paid(tx)
     query = "SELECT id, address, points, week FROM ladder_points WHERE id = ANY($1)"
     known = {row["id"]: Points._make(row) for row in await tx.fetch(query, [each.id for each in requests])}
     answers: list[Posted | Problem] = []
@@ -129,7 +129,7 @@ async def _next_due(tx: Tx, config: Config) -> date | None:
 
     That is the oldest unpaid week with points, or else the last due week, whose payment closes all weeks before it.
     """
-    due, closed = last_due_week(tx.now(), config.ladder.pay_after_seconds), await _last_paid(tx)
+    due, closed = last_due_week(await tx.now(), config.ladder.pay_after_seconds), await _last_paid(tx)
     if due <= closed:
         return None
     return min(due, await tx.fetchval("SELECT min(week) FROM ladder_standings WHERE week > $1", closed) or due)
@@ -149,7 +149,7 @@ async def _pay_next(tx: Tx, config: Config) -> None:
             owed = f"{format_amount(offered.amounts[rank - 1], config.assets[offered.asset].decimals)} {offered.asset}"
             await set_alert(tx, "ladder_unpaid", f"{name}.{rank}", f"{address} won {owed}, unpaid: {error.detail}")
     ids = [prizes[rank].id if rank in prizes else None for rank in range(1, len(winners) + 1)]
-    await tx.execute("INSERT INTO ladder_weeks VALUES ($1, $2, $3)", week, ids, tx.now())
+    await tx.execute("INSERT INTO ladder_weeks VALUES ($1, $2, $3)", week, ids, await tx.now())
     if winners:
         await create_payouts(tx, config, list(prizes.values()))
         tx.emit("ladder.paid", f"ladder:{name}", await standings(tx, config, week, len(winners), None))

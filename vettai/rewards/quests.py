@@ -121,12 +121,12 @@ async def _due(tx: Tx, after_seq: int) -> list[Quest]:
         SELECT {_COLUMNS} FROM quests WHERE status = 'open' AND seq > $1 AND (checked_on IS NULL OR checked_on < $2)
         ORDER BY seq LIMIT {_READS_PER_COMMIT}
     """
-    return list(map(Quest._make, await tx.fetch(query, after_seq, today(tx))))
+    return list(map(Quest._make, await tx.fetch(query, after_seq, await today(tx))))
 
 
 async def _save_stakes(tx: Tx, config: Config, stakes: Mapping[int, int]) -> list[Quest]:
     reward = require_reward(config)
-    rows = await tx.fetch(_SAVE_STAKES, today(tx), reward.minimum, *columns(stakes.items(), 2))
+    rows = await tx.fetch(_SAVE_STAKES, await today(tx), reward.minimum, *columns(stakes.items(), 2))
     quests = sorted(map(Quest._make, rows))
     if completed := [quest for quest in quests if quest.status == "completed"]:
         for quest in completed:

@@ -9,7 +9,7 @@ from pydantic_core import PydanticCustomError
 from vettai.chains.families import FAMILIES
 from vettai.chains.family import Family
 from vettai.chains.settings import AssetSettings, Network, Wallet, WalletSettings, unlisted_coin
-from vettai.config_fields import Name, Section, amount_setting, pick, shown
+from vettai.config_fields import Name, Section, limit_setting, pick, shown
 from vettai.errors import Invalid, Refusal
 from vettai.signing.settings import KEY_SOURCES
 
@@ -116,6 +116,7 @@ class Catalog(Section):
             network = self.networks[wallet.network]
             if (cold := wallet.cold_address) and cold in ours:
                 raise Refusal.mismatch(f"{key}.cold_address", f"a {network.kind} address that is no wallet's", cold)
+            limit_setting(f"{key}.daily_fees", wallet.daily_fees, network.coin_decimals)
             if len(wallet.key_sources) != 1:
                 expected = f"exactly one of {', '.join(KEY_SOURCES[:-1])} and {KEY_SOURCES[-1]}"
                 raise Refusal.mismatch(key, expected, " and ".join(wallet.key_sources) or "none")
@@ -129,8 +130,7 @@ class Catalog(Section):
         for symbol, asset in self.assets.items():
             key = f"assets.{symbol}"
             for limit in ("approval_above", "daily_outflow"):
-                if (text := getattr(asset, limit)) is not None:
-                    amount_setting(f"{key}.{limit}", text, asset.decimals)
+                limit_setting(f"{key}.{limit}", getattr(asset, limit), asset.decimals)
             if asset.wallet is None:
                 continue
             network = self.networks[pick(self.wallet_settings, asset.wallet, f"{key}.wallet").network]

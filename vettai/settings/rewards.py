@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from vettai.config_fields import Name, Seconds, Section, amount_setting, pick
+from vettai.config_fields import Name, Seconds, Section, limit_setting, pick
 from vettai.errors import Refusal
 from vettai.settings.catalog import Catalog
 
@@ -150,7 +150,7 @@ class RewardsConfig(Catalog):
         return units
 
     def _units(self, key: str, text: str | None, symbol: str) -> int | None:
-        return None if text is None else amount_setting(key, text, self.assets[symbol].decimals)
+        return limit_setting(key, text, self.assets[symbol].decimals)
 
     def _require_payable(self, key: str, symbol: str) -> None:
         if pick(self.assets, symbol, key).wallet is None:

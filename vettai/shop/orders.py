@@ -10,7 +10,7 @@ from vettai.config import Config
 from vettai.db import Database, Tx, columns
 from vettai.errors import Conflict, Invalid, Unavailable
 from vettai.payouts.intake import parse_units, wallet_of
-from vettai.shop.rules import Order, OrderStatus, view
+from vettai.shop.rules import Order, OrderStatus, as_of, view
 from vettai.wallets.store import wallet_states
 
 _COLUMNS = ", ".join(Order._fields)
@@ -66,7 +66,7 @@ def parse_order(
 
 async def create_orders(tx: Tx, config: Config, requests: Sequence[NewOrder]) -> list[Placed | Conflict | Unavailable]:
     """Store the new orders and find the repeated ones. Returns an answer or a `Problem` for each request."""
-    now, wallets = tx.now(), {new.asset: wallet_of(config, new.asset) for new in requests}
+    now, wallets = await tx.now(), {new.asset: wallet_of(config, new.asset) for new in requests}
     states = await wallet_states(tx, [wallet.name for wallet in wallets.values()])
     # No order is taken before the wallet's books open: its payment would become part of the opening balance.
     rows = [
@@ -119,15 +119,16 @@ async def expire_orders(db: Database) -> None:
 
 
 async def _expire_some(tx: Tx) -> int:
-    rows = await tx.fetch(_EXPIRE, tx.now())
+    rows = await tx.fetch(_EXPIRE, await tx.now())
     for row in rows:
         _announce(tx, Order._make(row))
     return len(rows)
 
 
 async def _select(tx: Tx, clause: str, *args: object) -> list[Order]:
-    return list(map(Order._make, await tx.fetch(f"SELECT {_COLUMNS} FROM orders {clause}", *args)))
+    rows, now = await tx.fetch(f"SELECT {_COLUMNS} FROM orders {clause}", *args), await tx.now()
+    return [as_of(Order._make(row), now) for row in rows]
 
 
 def _announce(tx: Tx, order: Order) -> None:
-    tx.emit(f"order.{order.status}", f"order:{order.id}", view(order, tx.now()))
+    tx.emit(f"order.{order.status}", f"order:{order.id}", view(order))

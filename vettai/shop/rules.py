@@ -86,9 +86,12 @@ def bought(order: Order, payment: Incoming) -> Order:
     )
 
 
-def view(order: Order, now: datetime) -> OrderView:
-    # An order past its time is shown as expired even before the expiry job has run, so that nobody pays it.
-    overdue = order.status == "pending" and now > order.expires_at
+def as_of(order: Order, now: datetime) -> Order:
+    """An order past its time is shown as expired even before the expiry job has run, so that nobody pays it."""
+    return order._replace(status="expired") if order.status == "pending" and now > order.expires_at else order
+
+
+def view(order: Order) -> OrderView:
     paid = order.paid_amount
     return {
         "id": order.id,
@@ -97,7 +100,7 @@ def view(order: Order, now: datetime) -> OrderView:
         "from": order.sender,
         "payTo": order.pay_to,
         "memo": _MEMO_PREFIX + order.id,
-        "status": "expired" if overdue else order.status,
+        "status": order.status,
         "createdAt": order.created_at,
         "expiresAt": order.expires_at,
         "txHash": order.tx_hash,

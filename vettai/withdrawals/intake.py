@@ -10,7 +10,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from vettai.chains.evm.routes import BridgeQuote
-from vettai.chains.rpc import Nodes, NodeUnavailable
+from vettai.chains.rpc import Nodes
 from vettai.config import Config
 from vettai.db import Database, DatabaseUnavailable, SharedCommit, Tx
 from vettai.db.locks import WITHDRAWALS_LOCK
@@ -25,8 +25,9 @@ from vettai.wallets.store import wallet_states
 from vettai.withdrawals import limits, model, store
 from vettai.withdrawals.model import Withdrawal
 from vettai.withdrawals.prices import fresh_prices
-from vettai.withdrawals.route_status import RouteStatusCache, unreachable
-from vettai.withdrawals.signin import SignedIn, has_other_owner_on, verifies_on
+from vettai.withdrawals.recipients import RecipientChecks
+from vettai.withdrawals.route_status import RouteStatusCache
+from vettai.withdrawals.signin import SignedIn
 from vettai.withdrawals.store import NewWithdrawal
 
 # The house's own waiting payouts are left out: one that it cannot afford must not stop users from withdrawing.
@@ -79,7 +80,7 @@ class WithdrawalIntake:
     def __init__(self, config: Config, db: Database, nodes: Nodes) -> None:
         self._config = config
         self._db = db
-        self._nodes = nodes
+        self._recipients = RecipientChecks(nodes)
         self._route_status = RouteStatusCache(nodes, config.withdrawals.cache_seconds)
         self._conditions = SharedCommit[None, _Conditions](self._read_conditions)
         self._unmined = SharedCommit[None, Counter[tuple[str, int]]](self._read_unmined)
@@ -146,19 +147,10 @@ class WithdrawalIntake:
         limits.require_within_outflow(self._config, route.asset, amount)
         if quote := await self._route_status.quote(route):
             limits.require_bridge_capacity(self._config, route.asset, quote, 0, amount)
-        await self._check_owner(user, route)
+        await self._recipients.require_reachable(user, route)
         return _CheckedRequest(
             request._replace(usd=amount * conditions.prices[route.asset] // 10**route.decimals), quote
         )
-
-    async def _check_owner(self, user: SignedIn, route: WithdrawalRoute) -> None:
-        try:
-            if not await verifies_on(self._nodes[route.network], user):
-                raise Conflict("wallet_not_on_chain", f"the signed-in contract is not yours on chain {route.chain_id}")
-            if route.bridged and await has_other_owner_on(self._nodes[route.wallet.settings.network], user):
-                raise Conflict("wallet_not_on_chain", "the signed-in contract is not yours on the treasury's chain")
-        except NodeUnavailable:
-            raise unreachable(route) from None
 
     async def _allowed(self, route: WithdrawalRoute, conditions: _Conditions, unmined: int) -> Bounds:
         _require_open(route, conditions)

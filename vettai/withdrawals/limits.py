@@ -69,7 +69,7 @@ class DailyUsage:
     @classmethod
     async def read(cls, tx: Tx, users: Collection[str | None]) -> "DailyUsage":
         usage = cls()
-        for row in await tx.fetch(_USED, list(users), today(tx)):
+        for row in await tx.fetch(_USED, list(users), await today(tx)):
             usage.add(*row)
         return usage
 

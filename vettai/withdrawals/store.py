@@ -96,7 +96,7 @@ async def create(tx: Tx, config: Config, requests: Sequence[NewWithdrawal]) -> l
         for request, each in zip(requests, submitted, strict=True)
     ]
     rows = [(w.payout.seq, w.payout.user_id, w.chain_id, w.conversion_id, w.delivery.watched) for w in made]
-    await tx.execute(_INSERT, *columns(rows, 5), [request.usd for request in requests], today(tx))
+    await tx.execute(_INSERT, *columns(rows, 5), [request.usd for request in requests], await today(tx))
     for withdrawal in made:
         announce(tx, withdrawal)
     return made

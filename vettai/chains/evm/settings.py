@@ -9,7 +9,7 @@ from vettai.chains.settings import Network
 from vettai.config_fields import Count, Seconds
 from vettai.errors import Invalid
 
-_DEVELOPMENT_CHAIN_ID = 31337
+_DEVELOPMENT_CHAIN_IDS = (31337, 1337)
 
 
 def _canonical(text: str) -> str:
@@ -24,6 +24,7 @@ EvmAddress = Annotated[str, AfterValidator(_canonical)]
 
 class EvmNetwork(Network):
     coin_decimals: ClassVar[int] = 18
+    daily_fees_default: ClassVar[str] = "0.05"
 
     kind: Literal["evm"]
     chain_id: Count
@@ -42,4 +43,4 @@ class EvmNetwork(Network):
 
     @property
     def is_development(self) -> bool:
-        return self.chain_id == _DEVELOPMENT_CHAIN_ID
+        return self.chain_id in _DEVELOPMENT_CHAIN_IDS

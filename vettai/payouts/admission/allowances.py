@@ -35,15 +35,15 @@ _RECORD = """
 """
 
 
-def today(tx: Tx) -> date:
-    return tx.now().astimezone(UTC).date()
+async def today(tx: Tx) -> date:
+    return (await tx.now()).astimezone(UTC).date()
 
 
 async def lock_usage(tx: Tx, config: Config, payouts: Sequence[Candidate]) -> Usage:
     """Read today's usage of the limits on these payouts. Nobody else can add to it until this transaction ends."""
     counted = [payout for payout in payouts if uses_allowance(config, payout)]
     if not counted:
-        return Usage(today(tx))
+        return Usage(date.min)
     assets = list({payout.asset for payout in counted})
     await tx.execute(_LOCK, assets)
     usage = await read_totals(tx, assets)
@@ -59,7 +59,7 @@ async def lock_usage(tx: Tx, config: Config, payouts: Sequence[Candidate]) -> Us
 
 async def read_totals(tx: Tx, assets: Sequence[str]) -> Usage:
     """Today's outflow of these assets, and what their budgets have used."""
-    usage = Usage(today(tx))
+    usage = Usage(await today(tx))
     for asset, budget, used in await tx.fetch(_TOTALS, assets, usage.day):
         if budget is None:
             usage.outflow[asset] = used

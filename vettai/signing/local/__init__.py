@@ -51,7 +51,7 @@ async def open_local_key(request: KeyRequest) -> AsyncIterator[Key]:
 def _load(request: KeyRequest) -> Key:
     secret = _read_secret(request)
     if _is_public(secret) and not request.development:
-        found = "a publicly known development key, which only chain id 31337 may use"
+        found = "a publicly known development key, which only chain ids 31337 and 1337 may use"
         raise Refusal.mismatch(request.source_key, "a secret key", found)
     try:
         return local_key(request.curve, secret)
