@@ -21,6 +21,7 @@ Role = Literal["all", "api", "treasury"]
 class Evidence(IntEnum):
     """What a classifier identifies a payment by. The lower number is stronger evidence, and is asked first."""
 
+    WALLET = 0
     MEMO = 1
     SENDER = 2
 

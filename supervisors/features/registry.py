@@ -10,6 +10,7 @@ from supervisors.features import (
     gas,
     monitoring,
     payouts,
+    receipts,
     rewards,
     shop,
     users,
@@ -20,11 +21,12 @@ from vettai.api.app import create_app
 from vettai.config import Config
 from vettai.ledger.receipts import Classifier
 
-FEATURES = (
+FEATURES: Sequence[Feature] = (
     payouts.FEATURE,
     monitoring.FEATURE,
     rewards.FEATURE,
     shop.FEATURE,
+    receipts.feature(lambda config, family: classifiers_for(FEATURES, config, family)),
     users.FEATURE,
     games.FEATURE,
     withdrawals.FEATURE,

@@ -1,4 +1,4 @@
-"""Orders, the Nimiq payments that buy them, and refunds."""
+"""Orders, and the Nimiq payments that buy them."""
 
 from functools import partial
 

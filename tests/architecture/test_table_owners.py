@@ -9,8 +9,8 @@ from tests.architecture.source import ROOT, is_within, modules, strings
 
 TABLES_BY_OWNER = {
     "vettai.db": ["alerts", "api_keys", "audit_log", "events"],
-    "vettai.ledger": ["assets", "balances", "journal", "receipts"],
-    "vettai.wallets": ["cursors", "foreign_transfers", "wallets"],
+    "vettai.ledger": ["assets", "balances", "contracts", "funders", "journal", "receipts"],
+    "vettai.wallets": ["cursors", "evacuations", "foreign_transfers", "holding_cursors", "wallets"],
     "vettai.payouts": [
         "admissions",
         "attempts",

@@ -7,7 +7,7 @@ from tests.cli.forked import vettai
 from tests.world import ETHER, USDC, eventually, evm_recipient
 from vettai.api.keys import create_key
 from vettai.payouts.model import NewPayout
-from vettai.shop.refunds import refund_id
+from vettai.receipts import store
 
 
 def correction(**changes):
@@ -96,7 +96,14 @@ async def test_a_receipt_with_a_refund_is_reclassified_only_if_that_can_never_be
         _, ref = await receipt_of(evm, api, USDC)
         [[tx_hash]] = await api.sql("SELECT tx_hash FROM receipts")
         await api.sql("UPDATE wallets SET paused = 'so that the refund stays open'")
-        refund = NewPayout(refund_id(tx_hash), hot(world), "USDC", evm_recipient(), USDC, "refund")
+        refund = NewPayout(
+            (await db.read(store.page, None, False, 0, 1))[0].first_refund_id,
+            hot(world),
+            "USDC",
+            evm_recipient(),
+            USDC,
+            "refund",
+        )
         await owe(world, api, refund)
         path, body = f"/v1/receipts/{ref}/reclassify", {"user": "ann", "reason": "hers"}
         assert (await api.post(path, json=body)).json()["code"] == "refunded"

@@ -11,7 +11,6 @@ from tests.world import NIM, eventually, nimiq_recipient
 from vettai.api.keys import create_key
 from vettai.chains.nimiq.wire import address_of
 from vettai.sandbox.nimiq import player_key
-from vettai.shop.refunds import refund_id
 from vettai.shop.rules import order_id_in
 
 ANN, BOB = (address_of(bytes(player_key(name).verify_key)) for name in ("ann", "bob"))
@@ -207,7 +206,7 @@ async def test_a_numbered_refund_that_only_the_chain_remembers_is_adopted(world)
     async with world.serve() as api:
         nimiq.chain.pay_as("ann", nimiq.address, NIM, b"order:none")
         [receipt] = await receipts(api, 1)
-        name = f"{refund_id(receipt['txHash'])}~~2"
+        name = f"refund~{receipt['txHash'][:44]}~~2"
         query = "INSERT INTO foreign_transfers VALUES ('nim', 'forgotten', 0, 1, 'NIM', $1, $2, $3)"
         await api.sql(query, ANN, NIM, name)
         assert (await refund(api, receipt)).json()["id"] == name

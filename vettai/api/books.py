@@ -1,15 +1,16 @@
 """Reconciliation, corrections and exports."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import Depends, Query, Request
 from fastapi.responses import StreamingResponse
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
+from typing_extensions import TypedDict
 
 from vettai.api.auth import authority, scoped_router
-from vettai.api.schemas import Id, Json, Reasoned, User, creates
+from vettai.api.receipts import ReceiptId
+from vettai.api.schemas import Id, Json, Reasoned, Symbol, User, creates
 from vettai.api.services import Services, ServicesDep, provided
-from vettai.api.shop import ReceiptId
 from vettai.books import corrections, exports
 from vettai.books.corrections import CorrectionView
 from vettai.books.periods import Period, parse_period
@@ -19,8 +20,9 @@ from vettai.books.sheets import MEDIA_TYPES, Format, Sheet, render
 from vettai.db import SharedCommit
 from vettai.db.audit import audit
 from vettai.errors import NotFound
-from vettai.shop.refunds import ReceiptView
+from vettai.receipts.store import ReceiptView
 from vettai.views import Amount
+from vettai.wallets.custody import named_wallet
 
 reads, admin = scoped_router("read", "books"), scoped_router("admin", "books")
 routers = [reads, admin]
@@ -45,6 +47,26 @@ class CorrectionRequest(Reasoned):
 
 class ReclassifyRequest(Reasoned):
     user: User | None = Field(description="Whose deposit it is, or null for the house")
+    funder: bool = Field(False, description="With a null `user`: all that its sender pays is the house's, for good")
+
+    @model_validator(mode="after")
+    def _one_owner(self) -> Self:
+        if self.funder and self.user is not None:
+            raise ValueError("a funder's money is the house's, so user must be null")
+        return self
+
+    @property
+    def owner(self) -> corrections.Owner:
+        return corrections.Owner(self.user, self.funder)
+
+
+class AcceptRequest(Reasoned):
+    asset: Symbol
+
+
+class AcceptedView(TypedDict):
+    wallet: str
+    asset: str
 
 
 class ReconcileRuns:
@@ -97,7 +119,15 @@ async def reclassify_receipt(
 ) -> Json[ReceiptView]:
     """Give a payment that came in to a user or to the house. A repeat changes nothing."""
     who = authority(request, body.reason)
-    return Json(await services.db.write(corrections.reclassify_receipt, services.config, id, body.user, who))
+    return Json(await services.db.write(corrections.reclassify_receipt, services.config, id, body.owner, who))
+
+
+@admin.post("/wallets/{name}/accept", response_model=AcceptedView)
+async def accept_balance(name: str, body: AcceptRequest, request: Request, services: ServicesDep) -> Json[AcceptedView]:
+    """End the alert `deposits_unproved`: credit a token's logs, and book the difference as unexplained."""
+    wallet, who = named_wallet(services.config, name), authority(request, body.reason)
+    await services.db.write(corrections.accept_balance, wallet, body.asset, who)
+    return Json({"wallet": wallet.name, "asset": body.asset})
 
 
 async def _period(month: MonthQuery = None, since: BoundQuery = None, before: BoundQuery = None) -> Period:

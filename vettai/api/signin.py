@@ -18,6 +18,7 @@ from vettai.api.services import Services, ServicesDep, provided_to
 from vettai.db import SharedCommit, Tx
 from vettai.errors import NotFound, TooMany, Unauthenticated
 from vettai.ledger.accounts import canonical_user
+from vettai.receipts import late_matching
 from vettai.settings.withdrawals import SigninSettings
 from vettai.withdrawals import signin, tokens
 from vettai.withdrawals.signin import SignedIn
@@ -99,7 +100,7 @@ async def sign_in(body: SigninRequest, request: Request, services: ServicesDep) 
     token, expires_at = f"vettai_user_{secrets.token_urlsafe(32)}", now + timedelta(seconds=settings.token_seconds)
     if message.expires_at and message.expires_at < expires_at:
         expires_at = message.expires_at
-    await services.db.write(tokens.redeem_nonce, message.nonce, user, digest(token), expires_at)
+    await services.db.write(late_matching.sign_in, services.config, message.nonce, user, digest(token), expires_at)
     return Json({"token": token, "user": canonical_user(user.address), "expiresAt": expires_at}, headers=_UNCACHED)
 
 

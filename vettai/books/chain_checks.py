@@ -10,7 +10,7 @@ from typing import NamedTuple
 from vettai.books import SCAN_SECONDS_MAX
 from vettai.books.report import Comparison, Difference
 from vettai.chains.families import family_of
-from vettai.chains.model import ChainHead, Cursor, Outcome, Slot
+from vettai.chains.model import ChainHead, Cursor, HoldingCursor, Outcome, Slot
 from vettai.chains.rpc import Nodes, NodeUnavailable
 from vettai.chains.settings import Holding, Wallet
 from vettai.config import Config
@@ -18,7 +18,7 @@ from vettai.db import Database, Tx
 from vettai.errors import Unavailable
 from vettai.ledger.journal import booked_holdings
 from vettai.payouts import slots, store
-from vettai.wallets import foreign
+from vettai.wallets import cursors, foreign
 from vettai.wallets.store import wallet_state, wallet_states
 
 _SLOTS_AT_ONCE = 1000
@@ -31,7 +31,7 @@ _BOOKED_LATER = """
 
 class _BooksAtBlock(NamedTuple):
     booked: dict[Holding, int]
-    books_block: int
+    booked_to: dict[Holding, HoldingCursor]
     unsettled: list[Slot]
     inbound: int
     """What our other wallets are sending to this one."""
@@ -107,7 +107,9 @@ class WalletCheck:
 
     async def _received(self, holding: Holding, books: _BooksAtBlock, block: int) -> int:
         """Sum what has arrived and is not booked yet, so that a deposit cannot hide a loss."""
-        incoming = await self._follower.read_incoming(holding, books.books_block, block)
+        if holding.token is None or holding not in books.booked_to:
+            return 0
+        incoming = await self._follower.read_incoming(holding, books.booked_to[holding].block, block)
         # A transfer from another of our wallets is booked by its sender.
         return sum(each.amount for each in incoming if each.sender not in self._ours)
 
@@ -132,7 +134,7 @@ class WalletCheck:
         internal = await store.internal_transfers(tx, accounts, head.final)
         return _BooksAtBlock(
             {held: amount - later[held.account, held.asset] for held, amount in booked.items()},
-            (await self._cursor(tx)).books_block,
+            await cursors.holding_cursors(tx, wallet.holdings),
             await slots.live_below(tx, wallet.name, head.slots_used),
             sum(payout.amount for payout in internal if payout.status == "sending"),
         )

@@ -7,22 +7,32 @@ from typing_extensions import TypedDict
 
 from vettai.books.reconcile import make_due
 from vettai.chains.families import family_of
+from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Tx
+from vettai.db.alerts import lock_alert
 from vettai.db.audit import Authority, audit
 from vettai.errors import Conflict, Invalid
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED, canonical_user, user_account
 from vettai.ledger.assets import asset_decimals
 from vettai.ledger.journal import Entry, account_totals, count_entries, find_entries, post
-from vettai.ledger.receipts import FUNDING, Purpose, set_purpose
+from vettai.ledger.receipts import FUNDING, NO_LOG, SUPERSEDED, Purpose, lock_matching, set_purpose
+from vettai.ledger.senders import add_funder
 from vettai.ledger.users import BalanceKey, LockedBalances
 from vettai.money import format_amount, parse_amount
-from vettai.payouts import store, transitions
-from vettai.payouts.model import Change
-from vettai.shop import refunds
+from vettai.payouts.intake import wallet_of
+from vettai.receipts import refunds
+from vettai.receipts import store as receipts
+from vettai.receipts.parking import PARKED
+from vettai.receipts.store import Receipt, ReceiptView
 from vettai.views import Amount
+from vettai.wallets import cursors
 
 _USER = re.compile(r"user:(.+)", re.S)
+_UNCLAIMED_FROM = """
+    SELECT ref FROM booked_receipts JOIN asset_details ON symbol = asset
+    WHERE credit = 'unclaimed' AND sender = $1 AND chain = $2 AND outcome IN ('unknown_sender', 'unknown_memo')
+"""
 
 
 class Correction(NamedTuple):
@@ -36,6 +46,15 @@ class Correction(NamedTuple):
 
 
 CorrectionView = TypedDict("CorrectionView", {"id": str, "from": str, "to": str, "asset": str, "amount": Amount})
+
+
+class Owner(NamedTuple):
+    """Whose a receipt is."""
+
+    user: str | None
+    """None for the house."""
+    funder: bool = False
+    """All that its sender pays is the house's too, for good."""
 
 
 class BookedCorrection(NamedTuple):
@@ -95,38 +114,58 @@ async def _move(tx: Tx, config: Config, entry: Entry) -> None:
             raise Conflict("more_than_unexplained", "a correction may only bring the unexplained balance toward zero")
 
 
-async def reclassify_receipt(
-    tx: Tx, config: Config, ref: str, user: str | None, authority: Authority
-) -> refunds.ReceiptView:
-    """Make a receipt a user's deposit, or the house's funding if `user` is None. A repeat changes nothing."""
+async def reclassify_receipt(tx: Tx, config: Config, ref: str, owner: Owner, authority: Authority) -> ReceiptView:
+    """Make a receipt a user's deposit, or the house's funding. A repeat changes nothing."""
+    user = owner.user
     purpose = FUNDING if user is None else Purpose("deposit", user_account(user), canonical_user(user))
     await make_due(tx)
-    receipt = await refunds.get(tx, ref, lock=True)
-    shown = refunds.view(receipt._replace(outcome=purpose.outcome, credit=purpose.credit))
+    await lock_matching(tx)
+    receipt = await receipts.get(tx, ref, lock=True)
+    shown = await _reclassify(tx, config, receipt, purpose, authority)
+    if owner.funder:
+        for other in await _name_funder(tx, config, receipt, authority):
+            await _reclassify(tx, config, other, FUNDING, authority)
+    return shown
+
+
+async def _reclassify(tx: Tx, config: Config, receipt: Receipt, purpose: Purpose, authority: Authority) -> ReceiptView:
+    ref, shown = receipt.ref, receipts.view(receipt._replace(outcome=purpose.outcome, credit=purpose.credit))
     if (receipt.outcome, receipt.credit) == (purpose.outcome, purpose.credit):
         return shown
-    if await _end_refund(tx, receipt):
+    if receipt.outcome == SUPERSEDED:
+        raise Conflict("superseded", "its logs have since been found, and each has a receipt of its own")
+    if receipt.outcome == PARKED and purpose != FUNDING:
+        raise Conflict("parked", "no user can be credited with it until it is final in the asset's current wallet")
+    if await refunds.cancel_failed(tx, receipt, "its receipt was reclassified"):
         shown["refundStatus"] = "cancelled"
+    if receipt.outcome == NO_LOG.outcome and (wallet := config.wallets.get(receipt.wallet)):
+        for held in (held for held in wallet.funds.values() if held.asset == receipt.asset):
+            await cursors.explain_surplus(tx, held, receipt.block, receipt.amount)
     if receipt.credit != purpose.credit:
-        earlier_moves = await count_entries(tx, "reclassified", f"{ref}/")
-        move = f"{ref}/{earlier_moves + 1}"
-        await _move(
-            tx, config, Entry("reclassified", move, receipt.credit, purpose.credit, receipt.asset, receipt.amount)
-        )
+        move = f"{ref}/{await count_entries(tx, 'reclassified', f'{ref}/') + 1}"
+        entry = Entry("reclassified", move, receipt.credit, purpose.credit, receipt.asset, receipt.amount)
+        await _move(tx, config, entry)
     await set_purpose(tx, ref, purpose)
     await audit(tx, authority, "receipt.reclassify", f"receipt:{ref}", was=receipt.credit, now=purpose.credit)
     tx.emit("receipt.reclassified", f"receipt:{ref}", shown)
     return shown
 
 
-async def _end_refund(tx: Tx, receipt: refunds.Receipt) -> bool:
-    """Return whether the receipt had a refund. Raises `Conflict` if that is paid or may still be.
+async def _name_funder(tx: Tx, config: Config, receipt: Receipt, authority: Authority) -> list[Receipt]:
+    """Remember a receipt's sender as a funder. Return the sender's other payments that have no owner, locked."""
+    if receipt.sender is None:
+        raise Conflict("sender_unknown", "the receipt has no sender to name as a funder")
+    network = wallet_of(config, receipt.asset).network
+    if await add_funder(tx, network, receipt.sender):
+        await audit(tx, authority, "funder.add", f"receipt:{receipt.ref}", address=receipt.sender)
+    refs = [row["ref"] for row in await tx.fetch(_UNCLAIMED_FROM, receipt.sender, network.identity)]
+    return [each for each in await receipts.locked(tx, refs) if each.unrefunded]
 
-    A failed refund is cancelled, or else a retry of it would give the same money away again.
-    """
-    refund = await store.get(tx, receipt.refund_id, lock=True) if receipt.refund_id else None
-    if refund and refund.status == "failed":
-        await store.change(tx, [Change(refund, transitions.cancelled(refund, "its receipt was reclassified"))])
-    elif refund and refund.status != "cancelled":
-        raise Conflict("refunded", f"the receipt has the refund {refund.id}, which is {refund.status}")
-    return refund is not None
+
+async def accept_balance(tx: Tx, wallet: Wallet, asset: str, authority: Authority) -> None:
+    """Have a token's logs credited although its balance does not bear them out. The difference is unexplained."""
+    subject = f"{wallet.name}/{asset}"
+    if asset not in wallet.tokens or not (dispute := await lock_alert(tx, "deposits_unproved", subject)):
+        raise Conflict("not_disputed", f"no alert deposits_unproved is open for {subject!r}")
+    await cursors.accept_next_reading(tx, wallet.funds[asset])
+    await audit(tx, authority, "wallet.accept", f"wallet:{wallet.name}", asset=asset, dispute=dispute)

@@ -264,6 +264,31 @@ class Incoming(NamedTuple):
     """The contract that paid it, on a chain where money sent to one is lost. `sender` is then its owner, if known."""
 
 
+class HoldingCursor(NamedTuple):
+    """How far one balance is booked, where a family books by balance."""
+
+    block: int
+    """Every transfer in, up to this block, is booked."""
+    checked_block: int
+    """The balance is booked up to this block, if only as unexplained."""
+    unproved: int = 0
+    """What was booked as unexplained between the two."""
+    accepted: bool = False
+    """A person has said to believe the next reading, whether or not it adds up."""
+
+
+class HoldingChange(NamedTuple):
+    """What to book for one holding, beside the payments that came in."""
+
+    old: HoldingCursor | None
+    """None for a holding that has no books yet."""
+    new: HoldingCursor
+    opening: int = 0
+    missing: int = 0
+    disproved: int = 0
+    """What was booked as unexplained, and is to be taken back."""
+
+
 @dataclass
 class BalanceChanges:
     """Everything but our own slots that changed a wallet's balances after its cursor, up to `block`."""
@@ -274,7 +299,9 @@ class BalanceChanges:
     divisible: bool = False
     """They can be booked in several commits, because after a crash the same ones would be found again."""
     incoming: list[Incoming] = field(default_factory=list)
-    missing: dict[Holding, int] = field(default_factory=dict)
+    holdings: dict[Holding, HoldingChange] = field(default_factory=dict)
+    disputes: dict[Holding, str] = field(default_factory=dict)
+    """Why nobody can be credited with what came to a holding. It has lasted, and needs a person."""
 
 
 @dataclass
@@ -300,8 +327,9 @@ class BookedBalances(NamedTuple):
     cursor: Cursor
     balances: dict[Holding, int]
     """It leaves out a holding to which one of our own wallets is sending."""
+    holding_cursors: dict[Holding, HoldingCursor]
     internal_hashes: set[str]
-    """Transfers from our own wallets after the cursor. Their senders book them."""
+    """Transfers from our own wallets after the cursors. Their senders book them."""
     first_unsettled_slot: int
 
 

@@ -108,7 +108,13 @@ def correct(
 
 
 def reclassify(
-    receipt: str, *, user: str | None = None, house: bool = False, reason: Reason, config: ConfigPath = DEFAULT_CONFIG
+    receipt: str,
+    *,
+    user: str | None = None,
+    house: bool = False,
+    funder: bool = False,
+    reason: Reason,
+    config: ConfigPath = DEFAULT_CONFIG,
 ) -> None:
     """Give a payment that came in to a user or to the house.
 
@@ -120,20 +126,24 @@ def reclassify(
         It is this user's deposit.
     house
         It is the house's own funding.
+    funder
+        It is, and so is all else that its sender has paid or will pay.
     """
     from supervisors.features.registry import PAYOUT_HOOKS
     from vettai.api.books import ReclassifyRequest
-    from vettai.books.corrections import reclassify_receipt
+    from vettai.books.corrections import Owner, reclassify_receipt
 
-    if house == (user is not None):
-        raise Refusal("give either --user or --house")
+    if (house or funder) == (user is not None):
+        raise Refusal("give either --user or --house, or --funder")
     if not receipt.isprintable():
         raise Refusal.mismatch("RECEIPT", "a receipt's id", repr(receipt))
     body, authority = _checked(ReclassifyRequest, {"user": user, "reason": reason})
     shown = with_database(
-        config, lambda db, settings: db.write(reclassify_receipt, settings, receipt, body.user, authority), PAYOUT_HOOKS
+        config,
+        lambda db, settings: db.write(reclassify_receipt, settings, receipt, Owner(body.user, funder), authority),
+        PAYOUT_HOOKS,
     )
-    print(f"{shown['amount']} {shown['asset']} belongs to {'the house' if house else repr(body.user)}")
+    print(f"{shown['amount']} {shown['asset']} belongs to {'the house' if user is None else repr(body.user)}")
 
 
 def _checked(shape: type[B], fields: Mapping[str, str | None]) -> tuple[B, "Authority"]:

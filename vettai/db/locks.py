@@ -26,3 +26,9 @@ ALLOWANCE_LOCK = "pg_advisory_xact_lock(8790, key)"
 
 LADDER_LOCK = "pg_advisory_xact_lock(8791, 1)"
 """For posting points and paying a week, so that no points join a week as it is paid, and `seq` is their order."""
+
+RECEIPTS_LOCK = "pg_advisory_xact_lock(8791, 2)"
+"""For deciding whose payments are, so that no order or user appears unseen between that and the commit."""
+
+OWNERS_LOCK = "pg_advisory_xact_lock_shared(8791, 2)"
+"""The same lock, shared, for adding orders and users and then looking for the payments that came before them."""

@@ -14,6 +14,9 @@ HOUSE = "house"
 UNEXPLAINED = "unexplained"
 """Money that left or reached a wallet for no reason that we know. Anything but zero here needs a person."""
 
+UNCLAIMED = "unclaimed"
+"""Money whose owner is not known, or that bought nothing. It is its sender's until it is matched or refunded."""
+
 RENAMING = "renaming"
 """Balances pass through it when a network's coin is first listed as an asset. It is always left empty."""
 
@@ -25,3 +28,8 @@ def canonical_user(user: str) -> str:
 
 def user_account(user: str) -> str:
     return f"user:{canonical_user(user)}"
+
+
+def parked_account(wallet: str) -> str:
+    """Money that came to a wallet which may credit nobody. It waits there until it is in one that may."""
+    return f"parked:{wallet}"

@@ -7,9 +7,11 @@ from typing_extensions import TypedDict
 
 from vettai.chains.model import Incoming
 from vettai.chains.settings import Wallet
-from vettai.db import Tx, columns
+from vettai.db import Row, Tx, columns
+from vettai.db.locks import OWNERS_LOCK, RECEIPTS_LOCK
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED
 from vettai.ledger.journal import Entry, post
+from vettai.ledger.senders import add_contracts
 from vettai.money import format_amount
 from vettai.views import Amount
 
@@ -26,7 +28,19 @@ _BookedView = TypedDict(
         "user": str | None,
     },
 )
-"""The data of a `receipt.booked` event."""
+"""The data of a `receipt.booked` or `receipt.matched` event."""
+
+_INSERT = """
+    INSERT INTO receipts (wallet, ref, asset, amount, sender, memo, tx_hash, block, mined_at, outcome, credit)
+    SELECT $1, * FROM unnest(
+        $2::text[], $3::text[], $4::numeric[], $5::text[], $6::bytea[], $7::text[], $8::bigint[],
+        $9::timestamptz[], $10::text[], $11::text[]
+    )
+"""
+_SET_PURPOSES = """
+    UPDATE receipts r SET outcome = p.outcome, credit = p.credit, matches = matches + 1
+    FROM unnest($1::text[], $2::text[], $3::text[]) p (ref, outcome, credit) WHERE r.ref = p.ref
+"""
 
 
 class Purpose(NamedTuple):
@@ -38,7 +52,9 @@ class Purpose(NamedTuple):
 
 
 FUNDING = Purpose("funding", HOUSE)
-_NO_LOG = Purpose("no_log", UNEXPLAINED)
+NO_LOG = Purpose("no_log", UNEXPLAINED)
+SUPERSEDED = "superseded"
+"""The outcome of tokens that came with no log, once the logs have been found and booked in their place."""
 
 Classifier = Callable[[Tx, Wallet, Sequence[Incoming]], Awaitable[Sequence[Purpose | None]]]
 """Gives each new payment its purpose, in the transaction that books it. None leaves it to the next classifier."""
@@ -62,46 +78,93 @@ async def book_receipts(
     """Book the payments that are not booked yet. The caller must hold the wallet's cursor row."""
     if not payments:
         return
+    await lock_matching(tx)
     by_ref = {f"{wallet.name}:{payment.ref}": payment for payment in payments}
     for row in await tx.fetch("SELECT ref FROM receipts WHERE ref = ANY($1)", list(by_ref)):
         del by_ref[row["ref"]]
+    await add_contracts(tx, wallet.network, {payment.contract for payment in payments if payment.contract})
     # Tokens that arrived with no log have no known sender, so they stay unexplained until a person reclassifies them.
     logged = {ref: payment for ref, payment in by_ref.items() if payment.tx_hash or not payment.holding.token}
     purposes = await _classify(tx, wallet, logged, classifiers)
     rows, entries = [], []
     for ref, payment in by_ref.items():
-        outcome, credit, user = purposes.get(ref, _NO_LOG)
+        outcome, credit, user = purpose = purposes.get(ref, NO_LOG)
         holding, amount, block = payment.holding, payment.amount, payment.block
         source = (payment.sender, payment.memo, payment.tx_hash, block, payment.mined_at)
         rows.append((ref, holding.asset, amount, *source, outcome, credit))
         entries.append(Entry("receipt", ref, holding.account, credit, holding.asset, amount, block, user))
-        booked: _BookedView = {
-            "id": ref,
-            "asset": holding.asset,
-            "amount": format_amount(amount, holding.decimals),
-            "from": payment.sender,
-            "txHash": payment.tx_hash,
-            "blockNumber": block,
-            "outcome": outcome,
-            "user": user,
-        }
-        tx.emit("receipt.booked", f"receipt:{ref}", booked)
-    query = """
-        INSERT INTO receipts (wallet, ref, asset, amount, sender, memo, tx_hash, block, mined_at, outcome, credit)
-        SELECT $1, * FROM unnest(
-            $2::text[], $3::text[], $4::numeric[], $5::text[], $6::bytea[], $7::text[], $8::bigint[],
-            $9::timestamptz[], $10::text[], $11::text[]
-        )
-    """
-    await tx.execute(query, wallet.name, *columns(rows, 10))
+        _announce(tx, "booked", ref, payment, purpose)
+    await tx.execute(_INSERT, wallet.name, *columns(rows, 10))
     await post(tx, entries)
 
 
-async def lock_receipt(tx: Tx, ref: str) -> None:
-    await tx.execute("SELECT FROM receipts WHERE ref = $1 FOR UPDATE", ref)
+async def match_again(tx: Tx, wallet: Wallet, refs: Sequence[str], classifiers: Sequence[Classifier]) -> None:
+    """Classify booked receipts again, as if they had just come to `wallet`, and move the money of those that change.
+
+    The caller must have locked them, and know that no refund can take their money.
+    """
+    query = "SELECT * FROM receipts WHERE ref = ANY($1) AND asset = ANY($2) ORDER BY block, seq"
+    rows = {row["ref"]: row for row in await tx.fetch(query, refs, list(wallet.funds))} if refs else {}
+    if not rows:
+        return
+    payments = {ref: _payment(wallet, row) for ref, row in rows.items()}
+    changed, entries = [], []
+    for ref, purpose in (await _classify(tx, wallet, payments, classifiers)).items():
+        was, payment = rows[ref]["credit"], payments[ref]
+        if (purpose.outcome, purpose.credit) != (rows[ref]["outcome"], was):
+            changed.append((ref, purpose.outcome, purpose.credit))
+            _announce(tx, "matched", ref, payment, purpose)
+        if purpose.credit != was:
+            move = f"{ref}/{rows[ref]['matches'] + 1}"
+            moved = Entry("claimed", move, was, purpose.credit, payment.holding.asset, payment.amount)
+            entries.append(moved._replace(user_id=purpose.user_id))
+    await tx.execute(_SET_PURPOSES, *columns(changed, 3))
+    await post(tx, entries)
+
+
+def _payment(wallet: Wallet, row: Row) -> Incoming:
+    source = {name: row[name] for name in ("tx_hash", "sender", "memo", "mined_at")}
+    return Incoming(row["ref"], wallet.funds[row["asset"]], row["amount"], row["block"], **source)
+
+
+def _announce(tx: Tx, what: str, ref: str, payment: Incoming, purpose: Purpose) -> None:
+    shown: _BookedView = {
+        "id": ref,
+        "asset": payment.holding.asset,
+        "amount": format_amount(payment.amount, payment.holding.decimals),
+        "from": payment.sender,
+        "txHash": payment.tx_hash,
+        "blockNumber": payment.block,
+        "outcome": purpose.outcome,
+        "user": purpose.user_id,
+    }
+    tx.emit(f"receipt.{what}", f"receipt:{ref}", shown)
+
+
+async def lock_matching(tx: Tx) -> None:
+    """Wait for the orders and users that are being added, and keep others from being added until the commit."""
+    await tx.execute(f"SELECT {RECEIPTS_LOCK}")
+
+
+async def lock_owners(tx: Tx) -> None:
+    """Call this before adding an order or a user. A payment is then either booked already, or will find its owner."""
+    await tx.execute(f"SELECT {OWNERS_LOCK}")
+
+
+async def lock_receipts(tx: Tx, refs: Sequence[str]) -> None:
+    await tx.execute("SELECT FROM receipts WHERE ref = ANY($1) ORDER BY ref FOR UPDATE", refs)
 
 
 async def set_purpose(tx: Tx, ref: str, purpose: Purpose) -> None:
     """Record another purpose for a locked receipt. The caller posts the entry that moves its money."""
-    query = "UPDATE receipts SET outcome = $2, credit = $3 WHERE ref = $1"
-    await tx.execute(query, ref, purpose.outcome, purpose.credit)
+    await tx.execute(_SET_PURPOSES, [ref], [purpose.outcome], [purpose.credit])
+
+
+async def set_sender(tx: Tx, ref: str, sender: str | None) -> None:
+    """Record who really paid, now that the chain has been asked."""
+    await tx.execute("UPDATE receipts SET sender = $2, sender_checked = true WHERE ref = $1", ref, sender)
+
+
+async def supersede_unlogged(tx: Tx, wallet: str, asset: str, after_block: int) -> None:
+    query = "UPDATE receipts SET outcome = $4 WHERE outcome = $5 AND wallet = $1 AND asset = $2 AND block > $3"
+    await tx.execute(query, wallet, asset, after_block, SUPERSEDED, NO_LOG.outcome)

@@ -1,1 +1,1 @@
-"""The shop: orders, what each incoming Nimiq payment turns out to be, and refunds."""
+"""The shop: orders, and what each incoming Nimiq payment turns out to be."""

@@ -100,9 +100,8 @@ async def page(tx: Tx, status: OrderStatus | None, after_seq: int, limit: int) -
     return await _select(tx, clause, after_seq, status, limit)
 
 
-async def lock(tx: Tx, pay_to: str, ids: list[str]) -> dict[str, Order]:
-    """Lock and return, by id, those of the orders that are payable at `pay_to`."""
-    found = await _select(tx, "WHERE id = ANY($1) AND pay_to = $2 FOR UPDATE", ids, pay_to) if ids else []
+async def lock(tx: Tx, ids: list[str]) -> dict[str, Order]:
+    found = await _select(tx, "WHERE id = ANY($1) ORDER BY seq FOR UPDATE", ids) if ids else []
     return {order.id: order for order in found}
 
 

@@ -6,23 +6,25 @@ from vettai.chains.model import Incoming
 from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Tx
-from vettai.ledger.accounts import HOUSE
+from vettai.ledger.accounts import HOUSE, UNCLAIMED
 from vettai.ledger.receipts import FUNDING, Purpose
+from vettai.ledger.senders import funders_among
 from vettai.shop import orders
 from vettai.shop.rules import bought, order_id_in, unpaid_reason
 
-UNCLAIMED = "unclaimed"
-"""The account of money that bought nothing. It belongs to its senders until it is refunded or reclassified."""
+_REFUNDED_BY_MEMO = "SELECT payout_id FROM unmatched_transfers WHERE recipient = ANY($1) AND payout_id LIKE 'refund~%'"
 
 
 async def classify(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[Incoming]) -> list[Purpose]:
     """Give each payment its purpose, and mark the orders paid. In the chain's order, the first that fits pays."""
-    ids = [order_id_in(payment.memo) for payment in payments]
-    named = await orders.lock(tx, wallet.address, list(filter(None, ids)))
-    funders = {*config.shop.funders, *config.own_addresses[wallet.network.identity]}
+    senders = [payment.sender for payment in payments]
+    refunded = [row["payout_id"] for row in await tx.fetch(_REFUNDED_BY_MEMO, senders)]
+    ids = [None if _is_among(payment, refunded) else order_id_in(payment.memo) for payment in payments]
+    named = await orders.lock(tx, list(filter(None, ids)))
+    funders = await funders_among(tx, config, wallet.network, senders)
     purposes, paid = [], []
     for order_id, payment in zip(ids, payments, strict=True):
-        if (order := named.get(order_id or "")) is None:
+        if (order := named.get(order_id or "")) is None or order.asset != payment.holding.asset:
             purposes.append(FUNDING if payment.sender in funders else _unknown(payment))
         elif reason := unpaid_reason(order, payment):
             purposes.append(Purpose(reason, UNCLAIMED))
@@ -33,6 +35,11 @@ async def classify(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[In
             paid.append(named[order.id])
     await orders.save_paid(tx, paid)
     return purposes
+
+
+def _is_among(payment: Incoming, refund_ids: Sequence[str]) -> bool:
+    """Whether one of these refunds, which a restore has lost, sent the payment back. It then buys nothing."""
+    return any(str(payment.tx_hash).startswith(refund_id.split("~")[1]) for refund_id in refund_ids)
 
 
 def _unknown(payment: Incoming) -> Purpose:

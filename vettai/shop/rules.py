@@ -58,6 +58,10 @@ OrderView = TypedDict(
 )
 
 
+def memo_of(order_id: str) -> str:
+    return _MEMO_PREFIX + order_id
+
+
 def order_id_in(memo: bytes) -> str | None:
     """Return the order id in a memo, or None. A stranger writes the memo, so only a well-formed id is decoded."""
     match = _MEMO.fullmatch(memo)
@@ -99,7 +103,7 @@ def view(order: Order) -> OrderView:
         "amount": format_amount(order.amount, NimiqNetwork.coin_decimals),
         "from": order.sender,
         "payTo": order.pay_to,
-        "memo": _MEMO_PREFIX + order.id,
+        "memo": memo_of(order.id),
         "status": order.status,
         "createdAt": order.created_at,
         "expiresAt": order.expires_at,

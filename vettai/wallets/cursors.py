@@ -1,11 +1,20 @@
 """How far each wallet's chain has been booked. The row's lock makes the watchers' writes go one at a time."""
 
-from vettai.chains.model import Cursor, Opening
+from collections.abc import Sequence
+
+from vettai.chains.model import Cursor, HoldingChange, HoldingCursor, Opening
+from vettai.chains.settings import Holding
 from vettai.db import Tx
 from vettai.errors import Stale
-from vettai.ledger.accounts import HOUSE
+from vettai.ledger.accounts import HOUSE, UNEXPLAINED
 from vettai.ledger.journal import Entry, post
 from vettai.wallets.leases import Lease, hold_lease
+
+_OPEN_HOLDING = "INSERT INTO holding_cursors VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING"
+_MOVE_HOLDING = """
+    UPDATE holding_cursors SET (block, checked_block, unproved, accepted) = ($3, $4, $5, $6)
+    WHERE (account, token, block, checked_block, unproved, accepted) = ($1, $2, $7, $8, $9, $10)
+"""
 
 
 async def open_books(tx: Tx, lease: Lease, opening: Opening) -> None:
@@ -19,11 +28,8 @@ async def open_books(tx: Tx, lease: Lease, opening: Opening) -> None:
         "INSERT INTO cursors (wallet, opened_block, settled_block, books_block, books_hash) VALUES ($1, $2, $3, $4, $5)"
     )
     await tx.execute(query, lease.wallet, cursor.opened_block, cursor.settled_block, block, cursor.books_hash)
-    entries = (
-        Entry("opening", f"{held.account}/{held.asset}", held.account, HOUSE, held.asset, amount, block)
-        for held, amount in opening.balances.items()
-    )
-    await post(tx, entries)
+    for held, amount in opening.balances.items():
+        await move_holding(tx, held, HoldingChange(None, HoldingCursor(block, block), opening=amount))
     tx.log("info", "wallet.opened", block=block, next_slot=opening.next_slot)
     tx.notify(f"watcher:{lease.wallet}")
 
@@ -47,3 +53,44 @@ async def note_settled(tx: Tx, wallet: str, block: int) -> None:
 async def move(tx: Tx, wallet: str, books_block: int, books_hash: str | None) -> None:
     query = "UPDATE cursors SET books_block = $2, books_hash = $3 WHERE wallet = $1"
     await tx.execute(query, wallet, books_block, books_hash)
+
+
+async def holding_cursors(tx: Tx, holdings: Sequence[Holding]) -> dict[Holding, HoldingCursor]:
+    """It leaves out a holding that has no books yet, such as a token that is new to the config."""
+    query = (
+        "SELECT account, token, block, checked_block, unproved, accepted FROM holding_cursors WHERE account = ANY($1)"
+    )
+    rows = await tx.fetch(query, [held.account for held in holdings])
+    stored = {(account, token): HoldingCursor(*cursor) for account, token, *cursor in rows}
+    return {held: stored[_key(held)] for held in holdings if _key(held) in stored}
+
+
+async def move_holding(tx: Tx, held: Holding, change: HoldingChange) -> None:
+    """Move a holding's cursor, and book its difference. Raises `Stale` if the cursor has changed since it was read."""
+    old, new = change.old, change.new
+    if not await tx.execute(_MOVE_HOLDING if old else _OPEN_HOLDING, *_key(held), *new, *(old or ())):
+        raise Stale
+    account, asset, block = held.account, held.asset, new.checked_block
+    # A cursor can stay at one block while a difference is booked, and then move to that same block.
+    ref = f"{account}/{asset}/{block}" + ("" if new.block == block else "/unproved")
+    sides = (UNEXPLAINED, account) if change.disproved > 0 else (account, UNEXPLAINED)
+    entries = [
+        Entry("opening", f"{account}/{asset}", account, HOUSE, asset, change.opening, block),
+        Entry("missing", ref, UNEXPLAINED, account, asset, change.missing, block),
+        Entry("disproved", ref, *sides, asset, abs(change.disproved), block),
+    ]
+    await post(tx, entries)
+
+
+async def accept_next_reading(tx: Tx, held: Holding) -> None:
+    await tx.execute("UPDATE holding_cursors SET accepted = true WHERE (account, token) = ($1, $2)", *_key(held))
+
+
+async def explain_surplus(tx: Tx, held: Holding, block: int, amount: int) -> None:
+    """A person has found the owner of tokens that came with no log. If a log turns up, it must not be credited too."""
+    query = "UPDATE holding_cursors SET unproved = unproved - $4 WHERE (account, token) = ($1, $2) AND block < $3"
+    await tx.execute(query, *_key(held), block, amount)
+
+
+def _key(held: Holding) -> tuple[str, str]:
+    return held.account, held.token or ""

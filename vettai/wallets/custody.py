@@ -110,7 +110,10 @@ async def evacuate(
         for held in holdings
         if left[held] > 0
     ]
-    return [submitted.payout for submitted in await create_payouts(tx, config, requests)]
+    made = [submitted.payout for submitted in await create_payouts(tx, config, requests)]
+    query = "INSERT INTO evacuations SELECT unnest($1::bigint[]), $2"
+    await tx.execute(query, [payout.seq for payout in made], snapshot.block)
+    return made
 
 
 async def rotate(tx: Tx, wallet: Wallet, to: Wallet, by: Authority) -> None:

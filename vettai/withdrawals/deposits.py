@@ -6,10 +6,10 @@ from vettai.chains.model import Incoming
 from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Tx
-from vettai.ledger.accounts import HOUSE, canonical_user, user_account
+from vettai.ledger.accounts import HOUSE, UNCLAIMED, canonical_user, user_account
 from vettai.ledger.receipts import FUNDING, Purpose
+from vettai.ledger.senders import funders_among
 
-_MINTER = "0x" + "0" * 40
 _KNOWN = """
     SELECT u FROM unnest($1::text[], $2::text[]) s (u, name)
     WHERE EXISTS (SELECT FROM wallet_users WHERE user_id = u)
@@ -18,18 +18,19 @@ _KNOWN = """
 
 
 async def classify_deposits(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[Incoming]) -> list[Purpose]:
-    """Credit a payment to its sender if they have signed in or held a balance, and otherwise to the house.
+    """Credit a payment to its sender if they have signed in or held a balance.
 
-    Coin arrives with no sender, so it is always the house's.
+    Any other sender's is unclaimed, unless nobody can sign in. Coin arrives with no sender, so it is the house's.
     """
-    house = {_MINTER, *config.deposits.funding_addresses, *config.own_addresses[wallet.network.identity]}
-    senders = [canonical_user(each.sender) if each.sender and each.sender not in house else None for each in payments]
+    if not any(each.sender for each in payments):
+        return [FUNDING] * len(payments)
+    funders = await funders_among(tx, config, wallet.network, (each.sender for each in payments))
+    senders = [canonical_user(each.sender) if each.sender and each.sender not in funders else None for each in payments]
     users = [sender for sender in senders if sender]
-    known = {row[0] for row in await tx.fetch(_KNOWN, users, list(map(user_account, users)))} if users else set()
-    return [_purpose(sender, sender in known) for sender in senders]
-
-
-def _purpose(sender: str | None, known: bool) -> Purpose:
-    if sender is None:
-        return FUNDING
-    return Purpose("deposit", user_account(sender), sender) if known else Purpose("unknown_sender", HOUSE)
+    known = {row[0] for row in await tx.fetch(_KNOWN, users, list(map(user_account, users)))}
+    has_users = config.signin or await tx.fetchval("SELECT EXISTS (SELECT FROM wallet_users)")
+    unknown = Purpose("unknown_sender", UNCLAIMED if has_users else HOUSE)
+    return [
+        FUNDING if user is None else Purpose("deposit", user_account(user), user) if user in known else unknown
+        for user in senders
+    ]

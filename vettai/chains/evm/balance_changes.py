@@ -1,12 +1,13 @@
 """Accounts for whatever changed a wallet's balances, other than its own slots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import trio
 
-from vettai.chains.evm import abi, reads
+from vettai.chains.evm import abi, balance_proof, reads
 from vettai.chains.evm.answers import first_word
+from vettai.chains.evm.balance_proof import Booking, Reading
 from vettai.chains.evm.reads import LogFilter
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.model import BalanceChanges, BookedBalances, ChainHead, Incoming
@@ -15,12 +16,11 @@ from vettai.chains.settings import Holding, Wallet
 
 # With `review_after_seconds`, how long a difference must last to be taken as real.
 _MISMATCH_READINGS_MIN = 5
-_STATE_KEPT_SECONDS = 120
 
 
 @dataclass
-class _Scan:
-    """A block to account for, and the books as they stood when it was chosen."""
+class _Mismatch:
+    """A block at which a holding does not add up, and the books as they stood when it was first read."""
 
     block: int
     booked: BookedBalances
@@ -28,77 +28,122 @@ class _Scan:
     readings: int = 0
 
 
-class _Reading(NamedTuple):
-    changes: BalanceChanges
-    mismatched: bool
-    """Something is missing, or a token's logs do not add up to its balance."""
-
-
 class BalanceScanner:
+    """A lagging node leaves logs out and says nothing. So a block that does not add up is read again and again.
+
+    Each holding has a cursor of its own, and one that never adds up stops no other.
+    """
+
     def __init__(self, wallet: Wallet, network: EvmNetwork, node: Node) -> None:
         self._wallet = wallet
         self._network = network
         self._node = node
-        self._mismatched: _Scan | None = None
+        self._mismatches: dict[Holding, _Mismatch] = {}
+        self._lasting: set[Holding] = set()
 
     async def scan(self, head: ChainHead, booked: BookedBalances) -> BalanceChanges | None:
-        """A lagging node leaves logs out and says nothing. So a block that does not add up is read again and again."""
-        scan = self._mismatched
-        if scan is None or scan.booked.cursor.books_block != booked.cursor.books_block:
-            if head.final <= booked.cursor.books_block or head.final < booked.cursor.settled_block:
-                return None
-            scan = _Scan(head.final, booked, trio.current_time())
-        if trio.current_time() > scan.since + self._network.review_after_seconds + _STATE_KEPT_SECONDS:
-            self._mismatched = None  # If this reading fails too, start again from a newer block.
-        if (reading := await self._read(scan.block, scan.booked)) is None:
+        if head.final < max(booked.cursor.settled_block, booked.cursor.books_block):
             return None
-        scan.readings += 1
-        lasting = trio.current_time() - scan.since >= self._network.review_after_seconds
-        believed = not reading.mismatched or (lasting and scan.readings >= _MISMATCH_READINGS_MIN)
-        self._mismatched = None if believed else scan
-        return reading.changes if believed else None
-
-    async def _read(self, block: int, booked: BookedBalances) -> _Reading | None:
-        """Coin arrives with no log, so it is found by difference. A token's logs must add up to its difference."""
-        if any(holding.token and holding not in booked.balances for holding in self._wallet.holdings):
+        due = [holding for holding in booked.balances if _is_due(holding, booked, head.final)]
+        self._mismatches = {
+            holding: each
+            for holding, each in self._mismatches.items()
+            if holding in due and each.booked.holding_cursors.get(holding) == booked.holding_cursors.get(holding)
+        }
+        if not due and head.final == booked.cursor.books_block:
             return None
-        state = await reads.read_key_state(self._node, self._wallet.address, list(booked.balances), block)
+        fresh = [holding for holding in due if holding not in self._mismatches]
+        state = await reads.read_key_state(self._node, self._wallet.address, fresh, head.final)
         if state.nonce > booked.first_unsettled_slot:
             return None  # Something that the key sent by this block is not booked yet.
-        changes, mismatched = BalanceChanges(block), False
-        for holding, balance in state.balances.items():
-            rest = balance - booked.balances[holding]
-            if rest and holding.token:
-                logged = await read_transfers_in(self._node, holding, booked.cursor.books_block, block)
-                transfers = [each for each in logged if each.tx_hash not in booked.internal_hashes]
-                changes.incoming += transfers
-                rest -= sum(transfer.amount for transfer in transfers)
-            mismatched |= rest < 0 or bool(rest and holding.token)
-            if rest > 0:
-                changes.incoming.append(Incoming(f"{holding.address}:{holding.asset}:{block}", holding, rest, block))
-            elif rest < 0:
-                changes.missing[holding] = -rest
-        return _Reading(changes, mismatched)
+        changes = BalanceChanges(booked.cursor.books_block)
+        for holding in due:
+            scan = self._mismatches.get(holding) or _Mismatch(head.final, booked, trio.current_time())
+            if booking := await self._scan_holding(head, holding, scan, state.balances.get(holding), changes):
+                changes.holdings[holding] = booking.change
+                changes.incoming += booking.incoming
+        if self._mismatches.keys() <= self._lasting:
+            changes.block = head.final
+        return changes if changes.holdings or changes.disputes or changes.block > booked.cursor.books_block else None
+
+    async def _scan_holding(
+        self, head: ChainHead, holding: Holding, scan: _Mismatch, balance: int | None, changes: BalanceChanges
+    ) -> Booking | None:
+        try:
+            reading = await self._read(head, holding, scan, balance)
+        except NodeUnavailable as error:
+            if self._has_lasted(holding, scan):
+                changes.disputes[holding] = str(error)
+            return None
+        if (booking := balance_proof.proved(reading)) or not (reading.change or reading.transfers):
+            self._mismatches.pop(holding, None)
+            self._lasting.discard(holding)
+            return booking
+        if not self._has_lasted(holding, scan):
+            return None
+        if dispute := balance_proof.dispute(reading):
+            changes.disputes[holding] = dispute
+        return balance_proof.unexplained(reading)
+
+    def _has_lasted(self, holding: Holding, scan: _Mismatch) -> bool:
+        """Count a reading that proved nothing. Once that has lasted, the next reading is of a newer block."""
+        scan.readings += 1
+        self._mismatches[holding] = scan
+        waited = trio.current_time() - scan.since
+        if lasted := waited >= self._network.review_after_seconds and scan.readings >= _MISMATCH_READINGS_MIN:
+            del self._mismatches[holding]
+            self._lasting.add(holding)
+        return lasted
+
+    async def _read(self, head: ChainHead, holding: Holding, scan: _Mismatch, balance: int | None) -> Reading:
+        if balance is None:
+            balance = await self._read_balance(holding, scan.block)
+        cursor, change = scan.booked.holding_cursors.get(holding), balance - scan.booked.balances[holding]
+        if cursor and holding.token:
+            logged = await read_transfers_in(self._node, head, holding, cursor.block, scan.block)
+            transfers = [each for each in logged if each.tx_hash not in scan.booked.internal_hashes]
+            return Reading(holding, cursor, scan.block, change, transfers)
+        # No log can bear this out, so a second answer must.
+        if change > 0 and await self._read_balance(holding, scan.block) != balance:
+            raise NodeUnavailable(f"the node's answers disagree on the balance at block {scan.block}")
+        return Reading(holding, cursor, scan.block, change)
+
+    async def _read_balance(self, holding: Holding, block: int) -> int:
+        state = await reads.read_key_state(self._node, self._wallet.address, [holding], block)
+        if holding not in state.balances:
+            raise NodeUnavailable("the token does not give its balance")
+        return state.balances[holding]
 
 
-async def read_transfers_in(node: Node, holding: Holding, after_block: int, last_block: int) -> list[Incoming]:
-    """Read the transfers that a token logged to a holding from any other address. Coin has no logs."""
+def _is_due(holding: Holding, booked: BookedBalances, final: int) -> bool:
+    cursor = booked.holding_cursors.get(holding)
+    return cursor is None or (cursor.block < final and cursor.checked_block <= final)
+
+
+async def read_transfers_in(
+    node: Node, head: ChainHead, holding: Holding, after_block: int, last_block: int
+) -> Sequence[Incoming]:
+    """Read what a token logged as sent to a holding by any other address, up to a final block. Coin has no logs.
+
+    A log counts once, however often it is listed, and only if its block is the canonical one.
+    """
     if holding.token is None:
         return []
     us = abi.address_topic(holding.address)
     wanted = LogFilter([holding.token], [abi.TRANSFER_TOPIC, None, us])
     logs = await reads.read_logs(node, wanted, after_block + 1, last_block)
-    if any(log.address != holding.token.lower() or log.topics[:3:2] != [abi.TRANSFER_TOPIC, us] for log in logs):
-        raise NodeUnavailable("the node's answer to eth_getLogs has a log that was not asked for")
-    return [
-        Incoming(
-            f"{log.transaction_hash}:{log.log_index}",
-            holding,
-            amount,
-            log.block_number,
-            tx_hash=log.transaction_hash,
-            sender=abi.topic_address(log.topics[1]),
-        )
-        for log in logs
-        if (amount := first_word(log.data)) and log.topics[1] != us
-    ]
+    for log in logs:
+        asked = log.address == holding.token.lower() and log.topics[:3:2] == [abi.TRANSFER_TOPIC, us]
+        if not (asked and after_block < log.block_number <= last_block):
+            raise NodeUnavailable("the node's answer to eth_getLogs has a log that was not asked for")
+    logs = [log for log in logs if first_word(log.data) and log.topics[1] != us]
+    canonical = await reads.read_final_headers(node, head, {log.block_number for log in logs})
+    transfers: dict[tuple[int, int, str], Incoming] = {}
+    for log in logs:
+        if log.block_hash == canonical[log.block_number].hash:
+            ref, amount = f"{log.transaction_hash}:{log.log_index}", first_word(log.data) or 0
+            sender = abi.topic_address(log.topics[1])
+            transfer = Incoming(ref, holding, amount, log.block_number, log.transaction_hash, sender)
+            if transfers.setdefault((log.block_number, log.log_index, ref), transfer) != transfer:
+                raise NodeUnavailable(f"the node gives two versions of the log {ref}")
+    return [transfers[place] for place in sorted(transfers)]

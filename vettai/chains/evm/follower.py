@@ -84,4 +84,6 @@ class EvmFollower:
         return FinalBalances(ChainHead(final.number, final.number, final.hash, state.nonce), state.balances)
 
     async def read_incoming(self, holding: Holding, after_block: int, last_block: int) -> list[Incoming]:
-        return await read_transfers_in(self._node, holding, after_block, last_block)
+        last = await reads.read_block(self._node, last_block)
+        head = ChainHead(last.number, last.number, last.hash)
+        return list(await read_transfers_in(self._node, head, holding, after_block, last_block))

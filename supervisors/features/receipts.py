@@ -1,0 +1,28 @@
+"""Money that came in: its list, refunds, and the parking of what a wallet may not credit."""
+
+from collections.abc import Callable, Sequence
+
+from actors.sweep import Job
+from supervisors.features import Evidence, Feature, Parts, ReceiptClassifier, Role
+from vettai.api import receipts
+from vettai.api.services import Services
+from vettai.chains.families import FAMILIES
+from vettai.config import Config
+from vettai.ledger.receipts import Classifier
+from vettai.receipts import alerts, parking
+
+
+def feature(classifiers_for: Callable[[Config, str], Sequence[Classifier]]) -> Feature:
+    """`classifiers_for` lists every feature's classifiers for a family, which a parked payment meets on its release."""
+
+    def parts(services: Services, role: Role) -> Parts:
+        db, config = services.db, services.config
+
+        async def tend() -> None:
+            await parking.release_all(db, config, lambda wallet: classifiers_for(config, wallet.network.kind))
+            await db.write(alerts.refresh_alerts, config)
+
+        return Parts(jobs=[Job("receipts", 2, tend)])
+
+    classifiers = [ReceiptClassifier(family, Evidence.WALLET, parking.classify) for family in FAMILIES]
+    return Feature(receipts.routers, parts, classifiers=classifiers)

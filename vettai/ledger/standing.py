@@ -1,0 +1,26 @@
+"""Which wallet may credit users with an asset, and for which assets the users' balances are in doubt."""
+
+from typing import NamedTuple
+
+from vettai.chains.settings import Wallet
+from vettai.config import Config
+from vettai.db import Tx
+
+
+class Standing(NamedTuple):
+    wallet: Wallet
+    """The asset's current wallet: the config's, or the one that has succeeded it."""
+    in_doubt: bool
+    """Its key has sent, or may have sent, what the books do not explain."""
+
+
+async def read_standings(tx: Tx, config: Config) -> dict[str, Standing]:
+    """By on-chain asset."""
+    rows = {row["name"]: row for row in await tx.fetch("SELECT name, successor, in_doubt FROM wallet_standings")}
+    standings = {}
+    for symbol, asset in config.assets.items():
+        if (name := asset.wallet) and name in rows:
+            for _ in rows:
+                name = successor if (successor := rows[name]["successor"]) in config.wallets else name
+            standings[symbol] = Standing(config.wallets[name], rows[name]["in_doubt"])
+    return standings
