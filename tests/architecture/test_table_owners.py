@@ -15,6 +15,7 @@ TABLES_BY_OWNER = {
         "admissions",
         "attempts",
         "budget_totals",
+        "fee_days",
         "ip_hash_key",
         "outflows",
         "paid_counts",

@@ -94,16 +94,9 @@ async def test_a_receipt_with_a_refund_is_reclassified_only_if_that_can_never_be
     evm = world.evm()
     async with world.serve() as api:
         _, ref = await receipt_of(evm, api, USDC)
-        [[tx_hash]] = await api.sql("SELECT tx_hash FROM receipts")
+        receipt = await api.db.read(store.get, ref)
         await api.sql("UPDATE wallets SET paused = 'so that the refund stays open'")
-        refund = NewPayout(
-            (await db.read(store.page, None, False, 0, 1))[0].first_refund_id,
-            hot(world),
-            "USDC",
-            evm_recipient(),
-            USDC,
-            "refund",
-        )
+        refund = NewPayout(receipt.first_refund_id, hot(world), "USDC", evm_recipient(), USDC, "refund")
         await owe(world, api, refund)
         path, body = f"/v1/receipts/{ref}/reclassify", {"user": "ann", "reason": "hers"}
         assert (await api.post(path, json=body)).json()["code"] == "refunded"

@@ -106,7 +106,7 @@ async def _move(tx: Tx, config: Config, entry: Entry) -> None:
     user = next((match[1] for match in map(_USER.fullmatch, (entry.credit, entry.debit)) if match), None)
     if entry.debit == HOUSE and user is not None:
         keys = [BalanceKey(account, entry.asset) for account in (entry.debit, entry.credit)]
-        (await LockedBalances.lock(tx, config, keys)).spend(entry)
+        (await LockedBalances.lock(tx, config, keys, even_in_doubt=True)).spend(entry)
     await post(tx, [entry._replace(user_id=user)])
     if UNEXPLAINED in (entry.debit, entry.credit):
         [left] = (each.total for each in await account_totals(tx, UNEXPLAINED) if each.asset == entry.asset)

@@ -9,7 +9,6 @@ from typing import NamedTuple, Protocol
 from vettai.chains.evm.routes import BridgeReceipt, OutboundBridge, Route
 from vettai.chains.rpc import NodeUnavailable
 from vettai.chains.settings import Holding
-from vettai.money import format_amount
 
 
 class Payment(Protocol):
@@ -139,10 +138,6 @@ class Spendable:
         self.left.update(after)
         return None
 
-    def shortage(self, holding: Holding) -> str:
-        left = format_amount(max(self.left[holding], 0), holding.decimals)
-        return f"insufficient funds: {holding.address} has only {left} {holding.asset} to spend"
-
 
 class Cost(NamedTuple):
     holding: Holding
@@ -177,10 +172,31 @@ class Plan:
     """By payout id: why we could not tell. It is tried again later, and nothing counts against it."""
     waits: dict[str, Wait] = field(default_factory=dict)
     """By asset."""
+    contracts: set[str] = field(default_factory=set)
+    """Recipients that were found to be contracts, on a chain where money sent to one can be lost."""
 
     def wait(self, asset: str, wait: Wait) -> None:
         if asset not in self.waits or wait.amount_min < self.waits[asset].amount_min:
             self.waits[asset] = wait
+
+
+class Funds(Protocol):
+    """What new slots may take: no more than the wallet holds, the house owns and the day's fee budget allows."""
+
+    def affordable(self, plan: Plan, payments: Sequence[Payment]) -> list[list[Payment]]:
+        """Group the payments whose amounts are covered, and tell the plan why the others wait. It takes nothing.
+
+        The payments of one group may share a transaction.
+        """
+
+    def fee_room(self, payment: Payment) -> int:
+        """The most that a transaction for this payment's group can cost."""
+
+    def relay_fee_refusal(self, payment: Payment, relay_fee: int) -> str | None:
+        """Why the payment is not worth this relay fee, if it is not."""
+
+    def take(self, plan: Plan, payments: Sequence[Payment], fee: int, relay_fee: int = 0) -> bool:
+        """Take all that one transaction can cost, or take nothing and tell the plan why its payments wait."""
 
 
 # Following
@@ -311,6 +327,8 @@ class PollResult:
     ended: list[SlotResult] = field(default_factory=list)
     seen: dict[int, int | None] = field(default_factory=dict)
     """By slot: the block, not yet final, that now holds it, or None if it has left its block."""
+    mined: dict[int, str] = field(default_factory=dict)
+    """By slot, for those in `seen`: the hash of the transaction in that block, unless it is a no-op."""
     reviews: dict[int, str | None] = field(default_factory=dict)
     """By slot: why it needs a person, or None if it no longer does."""
     foreign: list[ForeignTransfer] = field(default_factory=list)

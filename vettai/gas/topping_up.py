@@ -12,6 +12,7 @@ from vettai.db.locks import GAS_LOCK
 from vettai.gas import addresses, rules
 from vettai.ledger.accounts import HOUSE
 from vettai.money import format_amount
+from vettai.payouts.fee_budget import TOP_UP
 from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.settings.gas import GasNetwork, TopUpTarget
@@ -106,7 +107,7 @@ def _payout(network: GasNetwork, target: TopUpTarget, number: int, amount: int) 
     wallet = network.wallet
     payout_id = mint_id("gas", f"{network.chain.removeprefix('evm:')}:{target.address}:{number}")
     payout = NewPayout(payout_id, wallet, wallet.coin, target.address, amount)
-    return payout._replace(kind="top_up", debit=target.account or HOUSE, user_id=target.user)
+    return payout._replace(kind=TOP_UP, debit=target.account or HOUSE, user_id=target.user)
 
 
 async def _report_own(tx: Tx, network: GasNetwork, short: dict[TopUpTarget, int]) -> None:

@@ -10,7 +10,6 @@ import asyncpg
 from vettai.chains.settings import Holding
 from vettai.db import Tx, columns
 from vettai.errors import Conflict
-from vettai.ledger.accounts import HOUSE, RENAMING, UNEXPLAINED
 
 
 class Entry(NamedTuple):
@@ -100,17 +99,6 @@ async def free_reserves(tx: Tx, reserves: Iterable[Reserve]) -> None:
     query = "UPDATE balances SET reserved = reserved - $3 WHERE account = $1 AND asset = $2"
     for (account, asset), amount in sorted(totals.items()):
         await tx.execute(query, account, asset, amount)
-
-
-async def owed_to_others(tx: Tx) -> dict[str, int]:
-    """Sum, by asset, what is not the house's: users' balances, games' pools, and unclaimed money.
-
-    All accounts sum to zero, so this is worked out from the few other accounts, however many users there are.
-    """
-    query = """
-        SELECT asset, -sum(total) FROM balances WHERE account = ANY($1) OR account LIKE 'wallet:%' GROUP BY asset
-    """
-    return {row[0]: row[1] for row in await tx.fetch(query, [HOUSE, UNEXPLAINED, RENAMING])}
 
 
 async def booked_holdings(tx: Tx, holdings: Sequence[Holding]) -> dict[Holding, int]:

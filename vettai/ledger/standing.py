@@ -5,6 +5,7 @@ from typing import NamedTuple
 from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Tx
+from vettai.errors import Unavailable
 
 
 class Standing(NamedTuple):
@@ -24,3 +25,12 @@ async def read_standings(tx: Tx, config: Config) -> dict[str, Standing]:
                 name = successor if (successor := rows[name]["successor"]) in config.wallets else name
             standings[symbol] = Standing(config.wallets[name], rows[name]["in_doubt"])
     return standings
+
+
+async def assets_in_doubt(tx: Tx, config: Config) -> set[str]:
+    """Balances in these may have been paid out in transactions that the books lack, so none can be spent."""
+    return {asset for asset, standing in (await read_standings(tx, config)).items() if standing.in_doubt}
+
+
+def balances_in_doubt(asset: str) -> Unavailable:
+    return Unavailable("quarantined", f"balances in {asset} cannot be spent until their wallet's books are checked")

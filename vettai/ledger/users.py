@@ -16,6 +16,8 @@ from vettai.errors import Conflict, Problem
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.assets import asset_decimals
 from vettai.ledger.journal import Entry, EntryKey, account_totals, post
+from vettai.ledger.solvency import house_funds
+from vettai.ledger.standing import assets_in_doubt, balances_in_doubt
 from vettai.money import format_amount
 from vettai.views import Amount
 
@@ -25,15 +27,11 @@ _LOCK = """
     WHERE (account, asset) IN (SELECT * FROM unnest($1::text[], $2::text[]))
     ORDER BY account, asset FOR NO KEY UPDATE
 """
-# One statement, so that a payout which is signed meanwhile is counted once. A signer takes at most 2,000 at a time.
-_OWED = """
-    SELECT (
-        SELECT coalesce(sum(amount), 0) FROM payout_summaries WHERE status = 'sending' AND debit = $1 AND asset = $2
-    ), ARRAY(
-        SELECT amount FROM payout_summaries
-        WHERE status = 'queued' AND wallet = $3 AND asset = $2 AND debit = $1 AND amount <= $4
-        ORDER BY wallet, asset, seq LIMIT 2000
-    )
+# A signer takes at most 2,000 at a time.
+_QUEUED = """
+    SELECT amount FROM payout_summaries
+    WHERE status = 'queued' AND wallet = $3 AND asset = $2 AND debit = $1 AND amount <= $4
+    ORDER BY wallet, asset, seq LIMIT 2000
 """
 _BOOKED = """
     SELECT kind, ref, debit, credit, asset, amount, at FROM journal
@@ -86,14 +84,12 @@ async def lock_balances(tx: Tx, keys: Collection[BalanceKey]) -> dict[BalanceKey
     return {BalanceKey(account, asset): free for account, asset, free in rows}
 
 
-async def _left_after_payouts(tx: Tx, wallet: str | None, asset: str, free: int) -> int:
-    """Take from `free` the house's payouts that are being sent, and the queued ones that it can afford.
+async def _left_after_queue(tx: Tx, wallet: str | None, asset: str, free: int) -> int:
+    """Take from `free` the house's queued payouts that it can afford.
 
     The signer holds back a payout that the house cannot afford, so such a payout takes nothing here.
     """
-    [(sending, queued)] = await tx.fetch(_OWED, HOUSE, asset, wallet, free)
-    free -= int(sending)
-    for amount in queued:
+    for (amount,) in await tx.fetch(_QUEUED, HOUSE, asset, wallet, free):
         if amount <= free:
             free -= amount
     return free
@@ -105,23 +101,33 @@ class LockedBalances:
     def __init__(self, config: Config, free: dict[BalanceKey, int]) -> None:
         self._config = config
         self._free = Counter[tuple[str, str]](dict(free.items()))
+        self._in_doubt: Collection[str] = ()
         self.entries: list[Entry] = []
         """The entries that `spend` accepted. The caller must post them."""
 
     @classmethod
-    async def lock(cls, tx: Tx, config: Config, keys: Collection[BalanceKey]) -> "LockedBalances":
+    async def lock(
+        cls, tx: Tx, config: Config, keys: Collection[BalanceKey], *, even_in_doubt: bool = False
+    ) -> "LockedBalances":
         balances = cls(config, await lock_balances(tx, keys))
-        for asset in {asset for account, asset in keys if account == HOUSE and not balances._is_ledger_only(asset)}:
-            wallet = config.assets[asset].wallet if asset in config.assets else None
-            balances._free[HOUSE, asset] = await _left_after_payouts(tx, wallet, asset, balances._free[HOUSE, asset])
+        if not (on_chain := [key for key in keys if not balances._is_ledger_only(key.asset)]):
+            return balances
+        balances._in_doubt = () if even_in_doubt else await assets_in_doubt(tx, config)
+        if assets := {key.asset for key in on_chain if key.account == HOUSE}:
+            house = await house_funds(tx, config)
+            for asset in assets:
+                wallet = config.assets[asset].wallet if asset in config.assets else None
+                balances._free[HOUSE, asset] = await _left_after_queue(tx, wallet, asset, house.by_asset[asset])
         return balances
 
     def spend(self, *entries: Entry) -> None:
-        """Accept all of these entries, or raise `Conflict` and accept none."""
+        """Accept all of these entries, or raise `Conflict` or `Unavailable` and accept none."""
         needs = Counter[tuple[str, str]]()
         for entry in entries:
             needs[entry.debit, entry.asset] += entry.amount
         for (account, asset), need in needs.items():
+            if need and asset in self._in_doubt:
+                raise balances_in_doubt(asset)
             if need <= max(self._free[account, asset], 0):
                 continue
             if account != HOUSE:

@@ -6,20 +6,23 @@ from typing import NamedTuple
 
 import trio
 
+from vettai.chains.families import family_of
 from vettai.chains.family import Sender
-from vettai.chains.model import Draft, KeyUse, Plan, Spendable, Wait, WalletSnapshot
+from vettai.chains.model import Draft, KeyUse, Plan, Wait, WalletSnapshot
 from vettai.chains.settings import Wallet
+from vettai.config import Config
 from vettai.db import Database, Tx
-from vettai.ledger.journal import owed_to_others
-from vettai.payouts import matching, queue, slots, store, transitions
+from vettai.ledger.senders import add_contracts, contracts_among
+from vettai.payouts import matching, queue, slots, spending, store, transitions
+from vettai.payouts.funds import PassFunds
 from vettai.payouts.model import EVACUATION, Change, Payout
-from vettai.payouts.queue import Ceiling
 from vettai.wallets import foreign, leases
 from vettai.wallets.leases import Lease, LeaseLost
 from vettai.wallets.store import WalletState, wallet_state
 
 _PAYOUTS_PER_PASS_MAX = 2000
 _RETRY_SECONDS = 2
+_CONTRACT = "the recipient is or was a contract, and money sent to one can be lost"
 _DEFER_SECONDS, _DEFER_SECONDS_MAX = 10, 300
 
 
@@ -40,10 +43,12 @@ class Drafted(NamedTuple):
 
 class _Work(NamedTuple):
     state: WalletState
-    funds: Spendable
+    funds: PassFunds
     free_slots: range
     payouts: list[Payout]
     matches: list[matching.Match]
+    contracts: set[str]
+    """Those of the recipients that must never be paid."""
     shortages: dict[str, str] | None
     """By asset. It is not worked out during a backlog."""
 
@@ -51,8 +56,9 @@ class _Work(NamedTuple):
 class QueuePlanner:
     """It remembers only which assets have to wait, so as not to ask the node about them in every pass."""
 
-    def __init__(self, db: Database, wallet: Wallet, chain: Sender, lease: Lease) -> None:
+    def __init__(self, db: Database, config: Config, wallet: Wallet, chain: Sender, lease: Lease) -> None:
         self._db = db
+        self._config = config
         self._wallet = wallet
         self._chain = chain
         self._lease = lease
@@ -79,7 +85,10 @@ class QueuePlanner:
             return Pace.AGAIN
         if not work.free_slots:
             return Pace.FULL
-        plan = await planner.plan(work.payouts, work.funds, work.free_slots) if work.payouts else Plan()
+        payable = [payout for payout in work.payouts if payout.recipient not in work.contracts]
+        plan = await planner.plan(payable, work.funds, work.free_slots) if payable else Plan()
+        contracts = work.contracts | plan.contracts
+        plan.rejected |= {payout.id: _CONTRACT for payout in work.payouts if payout.recipient in contracts}
         self._waits |= {asset: (wait, trio.current_time() + _RETRY_SECONDS) for asset, wait in plan.waits.items()}
         if plan.rejected or plan.deferred:
             await self._db.write(self._set_aside, plan, work.payouts)
@@ -115,26 +124,25 @@ class QueuePlanner:
             state.cursor.require_caught_up(snapshot.block)
         unmined = await slots.unmined(tx, wallet, snapshot)
         free = max(min(network.max_in_flight - unmined.slots, network.sign_batch_size), 0)
-        owed, funds = await owed_to_others(tx), unmined.funds_left
-        ceilings = {a: Ceiling(funds.left[held], funds.left[held] - owed.get(a, 0)) for a, held in wallet.funds.items()}
+        funds = await spending.read_funds(tx, self._config, wallet, unmined.funds_left.left)
+        ceilings = {asset: funds.ceiling(asset) for asset in wallet.funds}
         lowered = {asset: ceilings[asset].below(wait.amount_min) for asset, wait in waits.items()}
         limit = min(free * wallet.payouts_per_slot, _PAYOUTS_PER_PASS_MAX)
-        due = await queue.oldest(tx, wallet.name, _only_kind(state), ceilings | lowered, limit)
-        payouts = queue.within_house_funds(due, ceilings)
-        shortages = await self._shortages(tx, funds, ceilings) if len(payouts) == len(due) < limit else None
+        payouts = await queue.oldest(tx, wallet.name, _only_kind(state), ceilings | lowered, limit)
+        if any(payout.route for payout in payouts):
+            funds.relay_fee_cap = await spending.read_relay_fee_cap(tx, self._config, wallet)
+        shortages = None
+        if len(payouts) < limit:
+            too_large = await queue.too_large(tx, wallet.name, ceilings)
+            shortages = {asset: funds.shortage(asset, on_chain=above_all) for asset, above_all in too_large.items()}
         free_slots = range(state.next_slot, state.next_slot + free)
-        return _Work(state, funds, free_slots, payouts, await matching.find_matches(tx, payouts), shortages)
-
-    async def _shortages(self, tx: Tx, funds: Spendable, ceilings: dict[str, Ceiling]) -> dict[str, str]:
-        return {
-            asset: funds.shortage(self._wallet.funds[asset])
-            if above_all
-            else f"insufficient funds: the rest of the wallet's {asset} is owed to users"
-            for asset, above_all in (await queue.too_large(tx, self._wallet.name, ceilings)).items()
-        }
+        recipients = [payout.recipient for payout in payouts] if family_of(wallet).contracts_lose_money else []
+        contracts = await contracts_among(tx, network, recipients)
+        return _Work(state, funds, free_slots, payouts, await matching.find_matches(tx, payouts), contracts, shortages)
 
     async def _set_aside(self, tx: Tx, plan: Plan, payouts: Sequence[Payout]) -> None:
         await leases.hold_lease(tx, self._lease)
+        await add_contracts(tx, self._wallet.network, plan.contracts)
         rejected = [Change(p, transitions.rejected(p, plan.rejected[p.id])) for p in payouts if p.id in plan.rejected]
         await store.change(tx, rejected, delay_seconds=_RETRY_SECONDS)
         deferred = [Change(p, p._replace(reason=plan.deferred[p.id])) for p in payouts if p.id in plan.deferred]

@@ -1,18 +1,16 @@
 """Which payouts a signer takes next."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from vettai.db import Tx, columns
 from vettai.ledger.accounts import HOUSE
 from vettai.payouts import rows
+from vettai.payouts.fee_budget import TOP_UP
 from vettai.payouts.model import EVACUATION, Payout
 
-# The house pays these too, but they only move or guard what the players are owed.
-_NOT_SPENDING = (EVACUATION, "top_up")
-
-_AMOUNT_MAX = f"CASE WHEN debit = '{HOUSE}' AND kind NOT IN {_NOT_SPENDING} THEN a.house ELSE a.anyone END"
+_HOUSE_PAYS = f"kind = '{TOP_UP}' OR (debit = '{HOUSE}' AND kind <> '{EVACUATION}')"
+_AMOUNT_MAX = f"CASE WHEN {_HOUSE_PAYS} THEN a.house ELSE a.anyone END"
 _CEILINGS = "unnest($2::text[], $3::numeric[], $4::numeric[]) a (symbol, anyone, house)"
 # Each asset has its own walk of the index, so that one that cannot be paid hides no other.
 _OLDEST = f"""
@@ -36,7 +34,7 @@ class Ceiling(NamedTuple):
 
     anyone: int
     house: int
-    """The house may not spend what backs users' balances and games' pools."""
+    """The house spends only its own money."""
 
     def below(self, amount: int) -> "Ceiling":
         return Ceiling(min(self.anyone, amount - 1), min(self.house, amount - 1))
@@ -54,18 +52,6 @@ async def oldest(tx: Tx, wallet: str, kind: str | None, ceilings: Mapping[str, C
     """Read the oldest queued payouts that are due and within their ceilings."""
     payable = [(asset, ceiling.anyone, ceiling.house) for asset, ceiling in ceilings.items() if ceiling.anyone > 0]
     return await rows.fetch(tx, _OLDEST, wallet, *columns(payable, 3), limit, kind)
-
-
-def within_house_funds(payouts: list[Payout], ceilings: Mapping[str, Ceiling]) -> list[Payout]:
-    """Leave out each payout that, with the older ones, would take the house past its ceiling."""
-    spent, kept = Counter[str](), []
-    for payout in payouts:
-        if payout.debit == HOUSE and payout.kind not in _NOT_SPENDING:
-            if spent[payout.asset] + payout.amount > ceilings[payout.asset].house:
-                continue
-            spent[payout.asset] += payout.amount
-        kept.append(payout)
-    return kept
 
 
 async def too_large(tx: Tx, wallet: str, ceilings: Mapping[str, Ceiling]) -> dict[str, bool]:

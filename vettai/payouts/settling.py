@@ -10,7 +10,7 @@ from vettai.ledger.accounts import HOUSE
 from vettai.ledger.journal import Entry, booked_holdings
 from vettai.ledger.receipts import Classifier, book_receipts, supersede_unlogged
 from vettai.money import split_evenly
-from vettai.payouts import slots, store, transitions
+from vettai.payouts import fee_budget, slots, store, transitions
 from vettai.payouts.model import Change, Payout, expense_ref
 from vettai.wallets import cursors
 from vettai.wallets.store import wallet_state
@@ -21,33 +21,41 @@ async def settle(tx: Tx, wallet: Wallet, cursor: Cursor, results: Sequence[SlotR
     await cursors.lock_at(tx, wallet.name, cursor)
     relay_fees = await slots.end(tx, wallet.name, results)
     payouts = await slots.payouts_in(tx, wallet.name, list(relay_fees), lock=True)
-    changes, entries = [], []
-    for result in results:
-        if result.slot not in relay_fees:
-            continue
-        carried, relay_fee = payouts[result.slot], relay_fees[result.slot]
+    changes, entries, spent, by_strangers = [], [], 0, 0
+    for result in (each for each in results if each.slot in relay_fees):
+        carried = payouts[result.slot]
         if not carried:
-            ref, gas = expense_ref("", wallet.name, result.slot), wallet.gas
-            entries.append(Entry("gas_spent", ref, HOUSE, gas.account, gas.asset, result.fee, result.block))
-            continue
-        for payout, fee in zip(carried, split_evenly(result.fee, len(carried)), strict=True):
+            entries.append(_expense("gas_spent", None, wallet, result, wallet.gas, result.fee))
+            spent += result.fee
+        for payout, fee in zip(carried, split_evenly(result.fee, len(carried)) if carried else (), strict=True):
             changes.append(Change(payout, transitions.settled(payout, result, fee)))
-            entries.append(_expense("gas_spent", payout, result, wallet.gas, fee))
-            if relay_fee and result.payouts[payout.id].outcome in (Outcome.PAID, Outcome.NEEDS_REVIEW):
-                entries.append(_expense("relay_fee", payout, result, wallet.funds[wallet.coin], relay_fee))
+            entries.append(_expense("gas_spent", payout, wallet, result, wallet.gas, fee))
+            cost = fee
+            if result.payouts[payout.id].outcome in (Outcome.PAID, Outcome.NEEDS_REVIEW):
+                cost += fee_budget.top_up_amount(payout)
+                if relay_fee := relay_fees[result.slot]:
+                    entries.append(_expense("relay_fee", payout, wallet, result, wallet.funds[wallet.coin], relay_fee))
+                    cost += relay_fee
+            spent += cost
+            by_strangers += cost if fee_budget.is_by_stranger(payout) else 0
+    await fee_budget.record(tx, wallet.name, spent, by_strangers)
     await store.change(tx, changes, entries=entries)
     await cursors.note_settled(tx, wallet.name, max(result.block for result in results))
 
 
-def _expense(kind: str, payout: Payout, result: SlotResult, paid_from: Holding, amount: int) -> Entry:
-    ref = expense_ref(payout.id, payout.wallet, result.slot)
-    return Entry(kind, ref, HOUSE, paid_from.account, paid_from.asset, amount, result.block, payout.user_id)
+def _expense(kind: str, payout: Payout | None, wallet: Wallet, result: SlotResult, held: Holding, amount: int) -> Entry:
+    ref = expense_ref(payout.id if payout else "", wallet.name, result.slot)
+    return Entry(kind, ref, HOUSE, held.account, held.asset, amount, result.block, payout.user_id if payout else None)
 
 
 async def note_progress(tx: Tx, wallet: Wallet, cursor: Cursor, poll: PollResult) -> None:
-    """Store where live slots were seen, and flag or unflag their payouts. No money moves."""
+    """Store and announce where live slots were seen, and flag or unflag their payouts. No money moves."""
     await cursors.lock_at(tx, wallet.name, cursor)
     await slots.note_seen(tx, wallet.name, poll.seen)
+    if poll.mined:
+        for number, payouts in (await slots.payouts_in(tx, wallet.name, list(poll.mined))).items():
+            for payout in payouts:
+                store.announce(tx, payout._replace(tx_hash=poll.mined[number], block=poll.seen[number]), "mined")
     if poll.reviews:
         live = [slot.number for slot in await slots.live_numbered(tx, wallet.name, list(poll.reviews))]
         changes = [
@@ -105,6 +113,8 @@ async def book_changes(
             await supersede_unlogged(tx, wallet.name, held.asset, change.old.block)
     await book_incoming(tx, wallet, cursor, changes.incoming, classifiers)
     await cursors.move(tx, wallet.name, changes.block, changes.books_hash)
+    if changes.incoming or any(change.opening or change.disproved for change in changes.holdings.values()):
+        tx.notify(f"signer:{wallet.name}")  # The house may now afford what waits.
     await set_alert(tx, "books_behind", wallet.name, None)
     agreed = [held for held, change in changes.holdings.items() if change.new.block == change.new.checked_block]
     await clear_alerts(tx, "deposits_unproved", [f"{wallet.name}/{held.asset}" for held in agreed])

@@ -50,9 +50,8 @@ _COUNTS = """
     UNION ALL SELECT 'paid', coalesce(sum(count), 0)::bigint FROM paid_counts
 """
 _UNFINISHED_SUMS = """
-    SELECT coalesce(sum(amount) FILTER (WHERE status = 'sending'), 0) AS sending,
-        coalesce(sum(amount) FILTER (WHERE status <> 'sending'), 0) AS unsigned,
-        coalesce(sum(amount) FILTER (WHERE debit <> $3 AND debit NOT LIKE 'wallet:%'), 0) AS from_others
+    SELECT coalesce(sum(amount) FILTER (WHERE status = 'sending'), 0),
+        coalesce(sum(amount) FILTER (WHERE status <> 'sending' AND (debit = $3 OR debit LIKE 'wallet:%')), 0)
     FROM payouts WHERE status IN ('held', 'queued', 'sending') AND wallet = $1 AND asset = $2
 """
 
@@ -60,8 +59,7 @@ _UNFINISHED_SUMS = """
 class UnfinishedSums(NamedTuple):
     sending: int
     unsigned: int
-    from_others: int
-    """The part of both that users and other owners pay, and not the treasury."""
+    """Only those that the treasury's own money pays."""
 
 
 class _StatusChanges(NamedTuple):
@@ -176,7 +174,7 @@ async def count_reviews(tx: Tx) -> int:
 
 async def unfinished_sums(tx: Tx, wallet: str, asset: str) -> UnfinishedSums:
     [row] = await tx.fetch(_UNFINISHED_SUMS, wallet, asset, HOUSE)
-    return UnfinishedSums(**row)
+    return UnfinishedSums(*row)
 
 
 async def evacuations_under_way(tx: Tx, wallet: str) -> list[Payout]:

@@ -22,7 +22,8 @@ REPEAT_MARK = "~~"
 # A refund's id comes from its payment, so that it is the same after a backup is restored. Where one transaction can
 # make several payments, it comes from the receipt's whole id. As many digits are kept as leave room for a number.
 _FIRST_ID = f"""(('{mint_id("refund", "")}' || left(
-    CASE WHEN ref = r.wallet || ':' || r.tx_hash THEN r.tx_hash ELSE encode(sha256(convert_to(ref, 'UTF8')), 'hex') END, 44
+    CASE ref WHEN r.wallet || ':' || r.tx_hash THEN r.tx_hash ELSE encode(sha256(convert_to(ref, 'UTF8')), 'hex') END,
+    44
 )) COLLATE "C")"""
 # A cancelled refund that has a block did move money, though a person ruled that it was not the payment. So it is not
 # sent again.

@@ -12,7 +12,8 @@ from vettai.db import Tx
 from vettai.db.audit import Authority, audit
 from vettai.errors import Conflict, Invalid, NotFound
 from vettai.ledger.accounts import HOUSE
-from vettai.ledger.journal import booked_holdings, owed_to_others
+from vettai.ledger.journal import booked_holdings
+from vettai.ledger.solvency import house_funds
 from vettai.payouts import slots
 from vettai.payouts import store as payouts
 from vettai.payouts.intake import Submitted, create_payouts
@@ -70,12 +71,10 @@ async def send_to_cold(
             raise Conflict("id_conflict", f"the id {key} already names a sweep with other content")
         return Submitted(earlier, created=False)
     unfinished = await payouts.unfinished_sums(tx, wallet.name, asset)
-    # The books lack what has only just arrived, which may be a user's. The chain lacks what was lost.
     booked = (await booked_holdings(tx, [holding]))[holding] - unfinished.sending
-    held = min(booked, (await slots.unmined(tx, wallet, snapshot)).funds_left.left[holding])
-    owed = unfinished.unsigned + (await owed_to_others(tx)).get(asset, 0) - unfinished.from_others
+    unbooked_loss = max(booked - (await slots.unmined(tx, wallet, snapshot)).funds_left.left[holding], 0)
     fees = snapshot.transfer_fee * (wallet.network.max_in_flight + 1) if holding == wallet.gas else 0
-    spare = held - owed - fees
+    spare = (await house_funds(tx, config)).at(holding) - unbooked_loss - unfinished.unsigned - fees
     if spare <= 0 or (amount or 0) > spare:
         raise Conflict("insufficient_funds", "that would leave less than the wallet owes and needs for fees")
     new = NewPayout(payout_id, wallet, asset, _cold(wallet).address, amount or spare, kind=COLD_SWEEP)

@@ -8,7 +8,7 @@ from vettai.chains.evm import abi, reads
 from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.routes import BridgeQuote, BridgeReceipt, OutboundBridge, Route
 from vettai.chains.evm.simulation import Failure
-from vettai.chains.model import Payment, WalletSnapshot
+from vettai.chains.model import Funds, Payment, WalletSnapshot
 from vettai.chains.rpc import Nodes, NodeUnavailable, ask
 from vettai.chains.settings import Wallet
 
@@ -52,7 +52,7 @@ class BridgePlanner:
         self._silent_until: dict[str, float] = {}
 
     async def prepare(
-        self, payment: Payment, route: Route[OutboundBridge], snapshot: WalletSnapshot
+        self, payment: Payment, route: Route[OutboundBridge], snapshot: WalletSnapshot, funds: Funds
     ) -> BridgeCall | Failure:
         """A failure here is never proven, so it only defers the payout."""
         token, spender = str(self._wallet.funds[payment.asset].token), route.bridge.spender
@@ -66,6 +66,8 @@ class BridgePlanner:
         if promised + payment.amount > min(quote.limit, quote.liquidity):
             lacking = "limit" if quote.limit < quote.liquidity else "liquidity"
             return Failure(f"waiting for the bridge's {lacking}", proven=False)
+        if refusal := funds.relay_fee_refusal(payment, quote.relay_fee):
+            return Failure(refusal, proven=False)
         if quote.relay_fee > snapshot.balances[self._wallet.funds[self._wallet.coin]]:
             return Failure(f"{self._wallet.holder} has too little {self._wallet.coin} for the relay fee", proven=False)
         mined_by_nonce = snapshot.mined.below + self._wallet.network.max_in_flight

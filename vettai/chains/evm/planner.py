@@ -1,6 +1,5 @@
 """Turns waiting payouts into unsigned transactions."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from vettai.chains.evm.routes import BridgeReceipt, OutboundBridge, Route
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.evm.simulation import PLAIN_TRANSFER_GAS, SPARE_GAS, Failure, NewHolderGas, Simulator, Trial
 from vettai.chains.evm.transaction import Transaction, decode
-from vettai.chains.model import Cost, Draft, Payment, Plan, Slot, Spendable, Wait, WalletSnapshot
+from vettai.chains.model import Cost, Draft, Funds, Payment, Plan, Slot, Spendable, Wait, WalletSnapshot
 from vettai.chains.rpc import Node
 from vettai.chains.settings import Holding, Wallet
 from vettai.money import format_amount
@@ -67,18 +66,21 @@ class EvmPlanner:
         self._simulator = Simulator(wallet, node, self.snapshot.block, self._gas_max)
         self._plan = Plan()
 
-    async def plan(self, payments: Sequence[Payment], funds: Spendable, slots: range) -> Plan:
+    async def plan(self, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
         offer = fees.offer(self._market)
         if offer is None:
             reason = f"network fees are above the ceiling of {format_amount(self._market.ceiling, 9)} gwei"
             return Plan(waits={payment.asset: Wait(reason) for payment in payments})
         tried: list[_Tried] = []
-        for holding, group in self._affordable(payments, Spendable(funds.left)).items():
+        # Simulating a payment that the funds do not cover would blame it for the wallet's shortage.
+        for group in funds.affordable(self._plan, payments):
+            holding = self._wallet.funds[group[0].asset]
             if plain := [payment for payment in group if not payment.route]:
                 self._new_holder_gas[holding.asset] = await self._new_holder.of(holding, self._simulator)
-                tried += await self._try_asset(holding, plain, self._batch_size(holding.asset, offer, funds))
+                batch_size = self._batch_size(holding.asset, offer, funds.fee_room(plain[0]))
+                tried += await self._try_asset(holding, plain, batch_size)
             for payment, route in [(payment, payment.route) for payment in group if payment.route][: len(slots)]:
-                tried += await self._try_bridged(holding, payment, route)
+                tried += await self._try_bridged(holding, payment, route, funds)
         age = {payment.id: index for index, payment in enumerate(payments)}
         for each in sorted(tried, key=lambda each: age[each.payments[0].id]):
             if len(self._plan.drafts) < len(slots):
@@ -117,45 +119,27 @@ class EvmPlanner:
         """Enough for one recipient of a batch to become a new holder before it is mined."""
         return max(self._new_holder_gas[asset] - PLAIN_TRANSFER_GAS, SPARE_GAS)
 
-    def _batch_size(self, asset: str, offer: fees.Fees, funds: Spendable) -> int:
-        """The most payouts whose gas the key can afford, within the fee that a node accepts for one transaction."""
+    def _batch_size(self, asset: str, offer: fees.Fees, fee_room: int) -> int:
+        """The most payouts whose gas fits in `fee_room`, within the fee that a node accepts for one transaction."""
         each = self._batched_payout_gas(asset)
         first = max(self._new_holder_gas[asset] * 6 // 5, each) + self._batch_spare_gas(asset)
         fee_of_one = self._market.fee_max(first, offer, _BATCH_HEADER_BYTES + _BATCHED_PAYOUT_BYTES)
         fee_of_two = self._market.fee_max(first + each, offer, _BATCH_HEADER_BYTES + 2 * _BATCHED_PAYOUT_BYTES)
-        spare = min(funds.left[self._wallet.gas], _BATCH_FEE_MAX) - fee_of_one
+        spare = min(fee_room, _BATCH_FEE_MAX) - fee_of_one
         affordable = 1 + spare // max(fee_of_two - fee_of_one, 1)
         return max(min(self._wallet.settings.payouts_per_transaction, affordable), 1)
 
-    def _affordable(self, payments: Sequence[Payment], funds: Spendable) -> dict[Holding, list[Payment]]:
-        """Group those that the funds cover. Simulating the others would blame them for the wallet's shortage."""
-        groups = defaultdict(list)
-        for payment in payments:
-            holding = self._wallet.funds[payment.asset]
-            if funds.spend(Cost(holding, payment.amount)):
-                self._plan.wait(payment.asset, Wait(funds.shortage(holding), payment.amount))
-            else:
-                groups[holding].append(payment)
-        return groups
-
-    def _draft(self, tried: _Tried, nonce: int, offer: fees.Fees, funds: Spendable) -> None:
-        wallet, payments = self._wallet, tried.payments
-        holding, coin = wallet.funds[payments[0].asset], wallet.funds[wallet.coin]
-        amount = sum(payment.amount for payment in payments)
+    def _draft(self, tried: _Tried, nonce: int, offer: fees.Fees, funds: Funds) -> None:
         transaction = Transaction(self._network.chain_id, nonce, tried.call, tried.gas, offer)
-        fee_max = self._fee_max(transaction)
-        relay_fee = tried.bridge_receipt.relay_fee if tried.bridge_receipt else 0
-        short = funds.spend(Cost(holding, amount), Cost(wallet.gas, fee_max), Cost(coin, relay_fee))
-        if short is None:
-            self._plan.drafts.append(Draft(nonce, transaction, fee_max, payments, bridge_receipt=tried.bridge_receipt))
-        elif short == coin and relay_fee:
-            self._plan.deferred[payments[0].id] = funds.shortage(coin)
-        else:
-            self._plan.wait(holding.asset, Wait(funds.shortage(short), amount if short == holding else 0))
+        fee_max, receipt = self._fee_max(transaction), tried.bridge_receipt
+        if funds.take(self._plan, tried.payments, fee_max, receipt.relay_fee if receipt else 0):
+            self._plan.drafts.append(Draft(nonce, transaction, fee_max, tried.payments, bridge_receipt=receipt))
 
-    async def _try_bridged(self, holding: Holding, payment: Payment, route: Route[OutboundBridge]) -> list[_Tried]:
+    async def _try_bridged(
+        self, holding: Holding, payment: Payment, route: Route[OutboundBridge], funds: Funds
+    ) -> list[_Tried]:
         """A bridged payout has a transaction to itself."""
-        outcome = await self._bridging.prepare(payment, route, self.snapshot)
+        outcome = await self._bridging.prepare(payment, route, self.snapshot, funds)
         if not isinstance(outcome, Failure):
             call = self._simulator.wrap(outcome.calls)
             [gas] = await self._simulator.measure([Trial(call, outcome.calls[0], self._gas_max)])
@@ -177,7 +161,11 @@ class EvmPlanner:
     async def _try_asset(self, holding: Holding, payments: list[Payment], batch_size: int) -> list[_Tried]:
         tried: list[_Tried] = []
         if self._wallet.settings.account:
-            untried = _batches(payments, batch_size)
+            # Coin runs its recipient's code, which in a batch could burn the gas of all the others.
+            recipients = [] if holding.token else [payment.recipient for payment in payments]
+            contracts = await self._simulator.with_code(recipients)
+            untried = _batches([payment for payment in payments if payment.recipient not in contracts], batch_size)
+            untried += [[payment] for payment in payments if payment.recipient in contracts]
         else:
             tried, untried = await self._try_like_the_first(payments)
         passed, failed = await self._measure(untried)

@@ -9,7 +9,7 @@ import trio
 from vettai.chains.evm import abi, reads
 from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.reads import BlockTag
-from vettai.chains.rpc import Malformed, Node, NodeUnavailable, RpcError, ask_together, try_each, try_one
+from vettai.chains.rpc import Malformed, Node, NodeUnavailable, RpcError, ask_each, ask_together, try_each, try_one
 from vettai.chains.settings import Holding, Wallet
 
 PLAIN_TRANSFER_GAS = 21_000
@@ -84,6 +84,11 @@ class Simulator:
         sender = self._wallet.address
         answers = await try_each(self._node, [reads.simulate(call, sender, "latest", gas) for call in calls])
         return [_call_failure(call, answer) is None for call, answer in zip(calls, answers, strict=True)]
+
+    async def with_code(self, addresses: Sequence[str]) -> set[str]:
+        distinct = list(set(addresses))
+        codes = await ask_each(self._node, [reads.code(address) for address in distinct]) if distinct else []
+        return {address for address, code in zip(distinct, codes, strict=True) if code}
 
     async def wallet_failure(self, holding: Holding, gas_max: int) -> Failure | None:
         """Why no transfer of this asset works at all, if that is so."""

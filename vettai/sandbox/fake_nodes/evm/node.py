@@ -26,6 +26,7 @@ class FakeEvmNode(FakeNode):
             "eth_gasPrice": lambda: hex(chain.base_fee + chain.tip),
             "eth_maxPriorityFeePerGas": lambda: hex(chain.tip),
             "eth_getBalance": lambda address, tag: hex(self._state(tag).coins[address.lower()]),
+            "eth_getCode": lambda address, tag: "0xfe" if address.lower() in self._state(tag).decimals else "0x",
             "eth_getTransactionCount": self._nonce,
             "eth_getBlockByNumber": self._block,
             "eth_getTransactionByHash": self._transaction,
