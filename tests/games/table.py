@@ -14,7 +14,7 @@ async def new_room(api, **terms):
 
 
 async def join(api, room, user):
-    return await api.post(f"/v1/rooms/{room}/join", json={"user": user})
+    return await api.post(f"/v1/rooms/{room}/join", json={"id": f"join-{next(_ids)}", "user": user})
 
 
 async def score(api, game, user, points, play_id=None):

@@ -147,13 +147,17 @@ async def test_a_tournament_gathers_takes_each_fee_once_and_consoles_the_rest(wo
         assert await api.balance("house", "DIAMOND") == -120 - 1000 + 25 + 25 + 13 + 13
 
 
-async def test_a_tournament_that_never_fills_is_voided_with_no_refund(world):
+async def test_a_tournament_that_never_fills_is_voided_only_at_its_deadline_with_no_refund(world):
     world.now = NOON
     async with world.serve() as api:
         await fund(api, "ann")
         game = await played_game(api, {"ann": None}, **TOURNAMENT, id="r")
         before = await journal(api)
-        world.now += timedelta(seconds=60)
+        world.now += timedelta(seconds=59)
+        early = await api.post(f"/v1/games/{game}/close")
+        assert (early.status_code, early.json()["code"]) == (409, "game_not_open")
+        assert (await api.read(f"/v1/games/{game}"))["status"] == "gathering"
+        world.now += timedelta(seconds=1)
         assert (await closed(api, game))["status"] == (await close(api, game))["status"] == "voided"
         assert await journal(api) == [*before, ("deposit_reclaim", f"pool:{game}", "house", 1000)]
         assert await event_types(api, game) == ["game.gathering", "game.voided"]
@@ -186,10 +190,16 @@ async def test_one_body_suits_every_settlement_and_unused_terms_do_nothing(world
 
 
 async def test_a_join_repeated_after_its_game_has_closed_pays_no_second_fee(world):
+    world.now = NOON
     async with world.serve() as api:
         await api.create("/v1/credits", id="c", user="ann", asset="DIAMOND", amount="60")
         path = f"/v1/rooms/{await new_room(api, **TOURNAMENT)}/join"
+        refused = await api.post(path, json={"user": "ann"})
+        assert (refused.status_code, refused.json()["code"]) == (422, "id_required")
+        assert await api.balance("user:ann", "DIAMOND") == 60
+        assert (await api.create(f"/v1/rooms/{await new_room(api)}/join", user="ann"))["members"] == 1
         game = (await api.create(path, id="j", user="ann"))["id"]
+        world.now += timedelta(seconds=60)
         await close(api, game)
         again = await api.create(path, id="j", user="ann")
         assert (again["id"], again["status"], await api.balance("user:ann", "DIAMOND")) == (game, "voided", 35)

@@ -1,8 +1,14 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import trio
 
+from tests.payouts.fakes import FakeNimiq
 from tests.world import NIM, eventually, nimiq_recipient
+from vettai.db import open_database
+from vettai.db.migrate import apply_migrations, read_scripts
+from vettai.errors import Conflict
+from vettai.rewards import quests
 
 
 @pytest.fixture
@@ -74,3 +80,42 @@ async def test_an_error_leaves_the_quest_open_and_its_reward_is_a_claim(world, n
         nimiq.chain.consensus = True
         await until(api, "q", status="completed")
         await api.until("quest~q", "held", reason="recipients_per_ip_daily", amount="0.2", budget="quests")
+
+
+async def test_an_address_earns_one_reward_however_many_quests_name_it(world):
+    world.now = datetime(2027, 3, 3, 12, tzinfo=UTC)
+    world.config["stakes"] = {"poll_seconds": 0.05}
+    nimiq, ann, bob = FakeNimiq(world), nimiq_recipient(), nimiq_recipient()
+    async with nimiq.serve() as api:
+        for name, address in (("a", ann), ("b", ann), ("c", ann), ("d", bob), ("e", bob)):
+            assert (await api.create("/v1/quests", id=name, address=address))["status"] == "open"
+        for address in (ann, bob):
+            nimiq.chain.set_stake(address, 10 * NIM)
+        async with trio.open_nursery() as nursery:
+            for name in "ab":
+                nursery.start_soon(api.create, f"/v1/quests/{name}/check")
+        statuses = [(await api.read(f"/v1/quests/{name}"))["status"] for name in "abc"]
+        assert sorted(statuses) == ["cancelled", "cancelled", "completed"]
+
+        # The next day's pass reads both of the other address's quests in one commit.
+        world.now += timedelta(days=1)
+        await until(api, "d", status="completed")
+        await until(api, "e", status="cancelled")
+
+        late = await api.post("/v1/quests", json={"id": "late", "address": ann.replace(" ", "")})
+        assert (late.status_code, late.json()["code"]) == (409, "already_rewarded")
+        assert (await api.post("/v1/quests", json={"id": "c", "address": ann})).status_code == 200
+        assert [payout["to"] for payout in (await api.read("/v1/payouts"))["payouts"]] == [ann, bob]
+
+
+async def test_rewards_from_before_the_rule_count_even_where_an_address_had_two(world):
+    scripts = read_scripts()
+    earlier = {name: script for name, script in scripts.items() if name < "017"}
+    stored = "('a', 'ann', 'completed'), ('b', 'ann', 'completed'), ('c', 'bob', 'cancelled')"
+    async with open_database(world.database_url) as db:
+        await db.write(apply_migrations, earlier, seconds=60)
+        await db.write(lambda tx: tx.execute(f"INSERT INTO quests (id, address, status) VALUES {stored}"))
+        await db.write(apply_migrations, scripts, seconds=60)
+        with pytest.raises(Conflict, match="already earned"):
+            await db.write(quests.register, "d", "ann", None)
+        assert (await db.write(quests.register, "e", "bob", None)).created

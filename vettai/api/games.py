@@ -11,7 +11,7 @@ from vettai.api.auth import scoped_router
 from vettai.api.schemas import Body, Cursor, Id, Json, Limit, Symbol, User, creates
 from vettai.api.services import Services, ServicesDep, provided
 from vettai.db import SharedCommit
-from vettai.errors import Invalid, Unavailable
+from vettai.errors import Conflict, Invalid, Unavailable
 from vettai.games import rooms, store
 from vettai.games.closing import Arbiter, Close
 from vettai.games.joining import Join, Overdue, join_rooms
@@ -42,6 +42,10 @@ class _OptionalTerms(Body):
     start_threshold: Annotated[int, Field(gt=0)] | None = None
     gather_seconds: Duration | None = None
     consolation_asset: Symbol | None = None
+    pool_from_first_entry: bool | None = None
+    refund_on_void: bool | None = None
+    guesses_per_member: Annotated[int, Field(gt=0, le=10**9)] | None = None
+    daily_seed_cap: Amount | None = None
 
 
 class RoomRequest(_OptionalTerms):
@@ -62,7 +66,7 @@ class RoomEdit(_OptionalTerms):
 
 
 class JoinRequest(Body):
-    id: Id | None = Field(None, description="With it, a retry never enters a later game or pays a second fee")
+    id: Id | None = Field(None, description="Required with an entry fee. With it, a retry never enters a later game")
     user: User
 
 
@@ -100,7 +104,7 @@ Calls = Annotated[GameCalls, provided(GameCalls)]
 @writes.post("/rooms", **creates(RoomView))
 async def create_room(body: RoomRequest, services: ServicesDep) -> Json[RoomView]:
     terms = checked_terms(services.config, Terms(**body.model_dump(exclude={"id"}, exclude_none=True)))
-    room = await services.db.write(rooms.create_room, body.id, terms)
+    room = await services.db.write(rooms.create_room, services.config, body.id, terms)
     return Json(room.view, 201 if room.created else 200)
 
 
@@ -151,11 +155,16 @@ async def create_score(id: str, body: ScoreRequest, calls: Calls) -> Json[PlayVi
 
 @writes.post("/games/{id}/close", response_model=GameView)
 async def close_game(id: str, services: ServicesDep, calls: Calls) -> Json[GameView]:  # noqa: A002
-    """Settle the game now, or void it if it is still gathering. The answer is the same whoever closed it."""
+    """Settle the game now. The answer is the same whoever closed it.
+
+    A tournament that is still gathering is voided at its deadline, and not before.
+    """
     await calls.close(Close([id], only_due=False))
     game = await services.db.read(store.read_game, id, RANKS_SHOWN_MAX)
-    if game["closedAt"] is None:
+    if game["closedAt"] is None and game["needsReview"]:
         raise Unavailable("game_stuck", "the game could not be closed; /v1/status has the alert")
+    if game["closedAt"] is None:
+        raise Conflict("game_not_open", "a tournament that is still gathering cannot be closed before its deadline")
     return Json(game)
 
 

@@ -1,5 +1,6 @@
 """Closing games. One conditional update, in the transaction that pays, lets only one caller close each game."""
 
+import heapq
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from itertools import accumulate, count, islice, repeat
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from vettai.db import Database, Tx, columns
 from vettai.db.alerts import clear_alerts, set_alert
 from vettai.errors import Unavailable
-from vettai.games import rules, store
+from vettai.games import fees, rules, store
 from vettai.games.model import Board, Game, board_view, prizes_view
 from vettai.ledger.accounts import HOUSE, user_account
 from vettai.ledger.journal import Entry, post
@@ -29,7 +30,10 @@ _ADD_WON = """
 
 
 class Close(NamedTuple):
-    """A request to the arbiter. With `only_due`, a game that has not reached its end stays in play."""
+    """A request to the arbiter. With `only_due`, a game that has not reached its end stays in play.
+
+    A tournament that is gathering always does, since its members have paid for the time until its deadline.
+    """
 
     games: Sequence[str]
     only_due: bool
@@ -78,7 +82,7 @@ async def _flag(tx: Tx, game_id: str, cause: str) -> None:
 
 
 async def close_games(tx: Tx, close: Close) -> None:
-    """Pay out the open games and void the gathering ones. A game that has already closed is left as it is."""
+    """Pay out the open games and void those that never filled. A game that has already closed is left as it is."""
     games = await store.mark_closed(tx, close.games, close.only_due)
     if not games:
         return
@@ -105,17 +109,18 @@ async def _store_prizes(tx: Tx, results: Sequence[tuple[Game, Board]]) -> None:
 
 
 async def _pay(tx: Tx, results: Sequence[tuple[Game, Board]]) -> None:
-    """Post prizes and reclaims. Lock the house, then pools, then users by id, as `post` does, to avoid deadlocks."""
-    reclaims = [
-        Entry("deposit_reclaim", game.id, game.account, HOUSE, game.terms.asset, game.pool)
-        for game, board in results
-        if not board.users
-    ]
+    """Post reclaims, prizes and refunds.
+
+    Lock the house, then pools, then users by id, as `post` does, to avoid deadlocks.
+    """
+    reclaims = [entry for game, board in results if not board.users for entry in fees.reclaim(game)]
+    refunded = {game.id: game for game, _ in results if fees.is_refunded(game)}
+    refunds = (fees.refund(refunded[game], user) for game, user in await store.members_of(tx, refunded))
     consoled_in = {asset for game, _ in results if (asset := game.terms.consolation_asset)}
     await lock_balances(tx, [BalanceKey(HOUSE, asset) for asset in consoled_in | {entry.asset for entry in reclaims}])
     await post(tx, reclaims)
-    awards = _awards(results)
-    while some := list(islice(awards, _ROWS_PER_STATEMENT)):
+    to_users = heapq.merge(_awards(results), refunds, key=lambda entry: entry.credit)
+    while some := list(islice(to_users, _ROWS_PER_STATEMENT)):
         await post(tx, some)
 
 

@@ -3,14 +3,14 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from typing import NamedTuple
 
 from vettai.config import Config
 from vettai.db import Row, Tx, columns
 from vettai.db.shared import answer_each
 from vettai.errors import Conflict, Invalid, Problem, Unavailable
-from vettai.games import rules, store
+from vettai.games import fees, rules, store
 from vettai.games.model import Game, GameView, view
 from vettai.games.rooms import no_such_room
 from vettai.games.terms import Terms, checked_terms
@@ -33,6 +33,12 @@ _START = """
 _REMEMBER = """
     INSERT INTO game_joins (room, user_id, id, game)
     SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) ON CONFLICT (id) DO NOTHING
+"""
+_SEEDED_SINCE = """
+    SELECT room, trunc(sum((g.terms ->> 'seed_pool')::numeric) * ('1e' || decimals)::numeric) AS units
+    FROM rooms r JOIN asset_details ON symbol = r.terms ->> 'asset'
+        JOIN games g ON room = r.id AND g.terms ->> 'asset' = symbol
+    WHERE r.id = ANY($1) AND started_at >= $2 GROUP BY room, decimals
 """
 
 
@@ -65,16 +71,9 @@ async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[Game
         for each in _balances_debited(rooms[room], games.get(room), user)
     }
     earlier_joins = await _earlier_joins(tx, [join.id for join in joins if join.id])
-    batch = _JoinBatch(
-        tx,
-        config,
-        await LockedBalances.lock(tx, config, keys),
-        await tx.now(),
-        rooms,
-        games,
-        set(members),
-        earlier_joins,
-    )
+    balances, now = await LockedBalances.lock(tx, config, keys), await tx.now()
+    seeded = await _seeded_today(tx, [room for name, room in rooms.items() if name not in games], now)
+    batch = _JoinBatch(tx, config, balances, now, rooms, games, set(members), earlier_joins, seeded)
     outcomes = answer_each(batch.admit, joins)
     await batch.save()
     shown = list(games.values())
@@ -88,6 +87,14 @@ async def join_rooms(tx: Tx, config: Config, joins: Sequence[Join]) -> list[Game
 async def _earlier_joins(tx: Tx, ids: list[str]) -> dict[str | None, tuple[Join, str]]:
     rows = await tx.fetch("SELECT room, user_id, id, game FROM game_joins WHERE id = ANY($1)", ids) if ids else []
     return {join_id: (Join(room, user, join_id), game) for room, user, join_id, game in rows}
+
+
+async def _seeded_today(tx: Tx, rooms: Sequence[Row], now: datetime) -> dict[str, int]:
+    """Sum what each room with a cap has seeded on this UTC day, in its present asset. The caller holds their rows."""
+    capped = [room["id"] for room in rooms if Terms(**room["terms"]).daily_seed_cap is not None]
+    midnight = datetime.combine(now.astimezone(UTC), time.min, UTC)
+    rows = await tx.fetch(_SEEDED_SINCE, capped, midnight) if capped else []
+    return {row["room"]: row["units"] for row in rows}
 
 
 def _balances_debited(room: Row, game: Game | None, user: str) -> Iterator[BalanceKey]:
@@ -112,9 +119,11 @@ class _JoinBatch:
     members: set[tuple[str, str]]
     earlier_joins: dict[str | None, tuple[Join, str]]
     """For the id of each earlier join: that join, and the id of the game that it entered."""
+    seeded_today: dict[str, int]
     new_joins: list[tuple[str | None, ...]] = field(default_factory=list)
     started: list[Game] = field(default_factory=list)
     admitted: list[tuple[str, str]] = field(default_factory=list)
+    released_fees: list[Entry] = field(default_factory=list)
 
     def admit(self, join: Join) -> str:
         """Apply a join, and return the id of its game. A repeat gets the same game, even if that has closed."""
@@ -137,13 +146,18 @@ class _JoinBatch:
         if before and before.ends_at <= self.now:
             raise Overdue(before.id)
         game = before or _new_game(self.config, self.rooms[join.room], self.now)
+        if join.id is None and fees.entry_fee(game):
+            raise Invalid("id_required", "a join with an entry fee needs an id, so that a retry never pays twice")
         if (game.id, join.user) in self.members:
             return
-        seed = [] if before else [Entry("deposit_seed", game.id, HOUSE, game.account, game.terms.asset, game.pool)]
-        game, fees = _add_member(game, join.user, self.now)
+        entries = [*([] if before else [self._seed(game)]), *fees.charge(game, join.user)]
+        gathered = game.status == "gathering"
+        game = _add_member(game, self.now)
         if game.members > self.config.games.members_max or game.pool > UNITS_MAX:
             raise Conflict("game_full", "the game can take no more members")
-        self.balances.spend(*seed, *fees)
+        self.balances.spend(*entries)
+        if gathered and game.status == "open":
+            self.released_fees += fees.release(game)
         self.games[join.room] = game
         self.members.add((game.id, join.user))
         self.admitted.append((game.id, join.user))
@@ -151,6 +165,13 @@ class _JoinBatch:
             self.started.append(game)
         if before is None or before.status != game.status:
             store.announce(self.tx, game, game.status)
+
+    def _seed(self, game: Game) -> Entry:
+        """The entry that fills a new game's pool. Raises `Conflict` past the room's daily cap."""
+        cap, seeded = game.terms.daily_seed_cap, self.seeded_today.get(game.room, 0)
+        if cap is not None and game.pool and seeded + game.pool > parse_amount(cap, game.decimals):
+            raise Conflict("daily_seed_cap", f"the room may seed {cap} {game.terms.asset} in a UTC day, and no more")
+        return Entry("deposit_seed", game.id, HOUSE, game.account, game.terms.asset, game.pool)
 
     async def save(self) -> None:
         if self.new_joins and await self.tx.execute(_REMEMBER, *columns(self.new_joins, 4)) != len(self.new_joins):
@@ -165,7 +186,7 @@ class _JoinBatch:
             await store.save(self.tx, self.games.values())
             query = "INSERT INTO game_members (game, user_id) SELECT * FROM unnest($1::text[], $2::text[])"
             await self.tx.execute(query, *columns(self.admitted, 2))
-            await post(self.tx, self.balances.entries)
+            await post(self.tx, [*self.balances.entries, *self.released_fees])
 
 
 def _new_game(config: Config, room: Row, now: datetime) -> Game:
@@ -190,15 +211,9 @@ def _new_game(config: Config, room: Row, now: datetime) -> Game:
     )
 
 
-def _add_member(game: Game, user: str, now: datetime) -> tuple[Game, list[Entry]]:
-    """Return the game with one more member, and the entries that charge their fee."""
-    terms, ref, payer = game.terms, f"{game.id}/{user}", user_account(user)
-    fee = parse_amount(terms.entry_fee, game.decimals, allow_zero=True)
-    share = 0 if game.status == "gathering" else fee * terms.pool_share_percent // 100
+def _add_member(game: Game, now: datetime) -> Game:
+    share = fees.pool_share(game, gathering=game.status == "gathering")
     game = game._replace(members=game.members + 1, pool=game.pool + share)
-    if game.status == "gathering" and game.members >= terms.start_threshold:
-        game = game._replace(status="open", ends_at=now + timedelta(seconds=terms.duration_seconds))
-    return game, [
-        Entry("entry_fee", ref, payer, HOUSE, terms.asset, fee - share, user_id=user),
-        Entry("entry_share", ref, payer, game.account, terms.asset, share, user_id=user),
-    ]
+    if game.status == "gathering" and game.members >= game.terms.start_threshold:
+        return game._replace(status="open", ends_at=now + timedelta(seconds=game.terms.duration_seconds))
+    return game

@@ -40,6 +40,11 @@ class Game(NamedTuple):
         return f"pool:{self.id}"
 
     @property
+    def fees_account(self) -> str:
+        """The ledger account that holds fees while they could be refunded. It is empty once the game has opened."""
+        return f"{self.account}:fees"
+
+    @property
     def sealed(self) -> bool:
         return self.terms.settlement == "sealed"
 

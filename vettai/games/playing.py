@@ -28,6 +28,15 @@ _RAISE_BESTS = """
     FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[]) n (game, user_id, best, reached)
     WHERE m.game = n.game AND m.user_id = n.user_id
 """
+_GUESSES = """
+    SELECT game, user_id, guesses FROM game_members
+    WHERE (game, user_id) IN (SELECT * FROM unnest($1::text[], $2::text[]))
+"""
+_SAVE_GUESSES = """
+    UPDATE game_members m SET guesses = n.guesses
+    FROM unnest($1::text[], $2::text[], $3::int[]) n (game, user_id, guesses)
+    WHERE m.game = n.game AND m.user_id = n.user_id AND m.guesses <> n.guesses
+"""
 
 
 class Play(NamedTuple):
@@ -64,9 +73,11 @@ async def record_plays(tx: Tx, plays: Sequence[Play]) -> list[Played | Problem]:
     games = {game.id: game for game in await store.select(tx, clause, list({play.game for play in plays}))}
     rows = await tx.fetch(_EARLIER, *columns([play.key for play in plays], 2))
     earlier = {(row["kind"], row["id"]): Play._make(row) for row in rows}
-    batch = _PlayBatch(
-        tx, await tx.now(), games, earlier, await store.best_scores(tx, {(play.game, play.user) for play in plays})
-    )
+    players = {(play.game, play.user) for play in plays}
+    limited = [(game, user) for game, user in players if game in games and games[game].terms.guesses_per_member]
+    rows = await tx.fetch(_GUESSES, *columns(limited, 2)) if limited else []
+    guesses = {(game, user): count for game, user, count in rows}
+    batch = _PlayBatch(tx, await tx.now(), games, earlier, await store.best_scores(tx, players), guesses)
     outcomes = answer_each(batch.take, plays)
     await batch.save()
     return outcomes
@@ -85,6 +96,8 @@ class _PlayBatch:
     games: dict[str, Game]
     earlier: dict[tuple[str, str], Play]
     best_scores: dict[tuple[str, str], int | None]
+    guesses: dict[tuple[str, str], int]
+    """How many each member has made, in the games that limit them."""
     new: list[Play] = field(default_factory=list)
     raised: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
 
@@ -97,6 +110,8 @@ class _PlayBatch:
             return _played(game, earlier, created=False)
         play = self.earlier[play.key] = self._scored(game, play)
         self.new.append(play)
+        if game.terms.guesses_per_member:
+            self.guesses[game.id, play.user] += 1
         played = _played(game, play, created=True)
         # A winning guess makes the game due, so that the timed job closes it even if the arbiter is never asked.
         self.games[game.id] = game._replace(
@@ -122,6 +137,8 @@ class _PlayBatch:
         if play.codes is None:
             return play
         rules.check_guess(game.terms.code_set, play.codes)
+        if (most := game.terms.guesses_per_member) and self.guesses[game.id, play.user] >= most:
+            raise Conflict("no_guesses_left", f"the user has made all {most} of their guesses in this game")
         return play._replace(score=rules.linear_score(game.secret or (), play.codes))
 
     async def save(self) -> None:
@@ -132,6 +149,8 @@ class _PlayBatch:
             raise _id_conflict(self.new[0])
         await store.save(self.tx, [self.games[name] for name in {play.game for play in self.new}])
         await self.tx.execute(_RAISE_BESTS, *columns([key + best for key, best in self.raised.items()], 4))
+        if self.guesses:
+            await self.tx.execute(_SAVE_GUESSES, *columns([(*key, count) for key, count in self.guesses.items()], 3))
 
 
 def _played(game: Game, play: Play, *, created: bool) -> Played:

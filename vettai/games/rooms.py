@@ -8,7 +8,7 @@ from vettai.config import Config
 from vettai.db import Row, Tx
 from vettai.db.pages import next_cursor
 from vettai.errors import Conflict, NotFound
-from vettai.games.terms import TermChanges, Terms, TermsView, checked_terms, terms_view
+from vettai.games.terms import TermChanges, Terms, TermsView, checked_terms, require_prize, terms_view
 
 _SELECT = """
     SELECT seq, id, first_terms, terms, (SELECT id FROM games WHERE room = rooms.id AND closed_at IS NULL) AS game
@@ -36,10 +36,12 @@ def no_such_room() -> NotFound:
     return NotFound("not_found", "no room has this id")
 
 
-async def create_room(tx: Tx, room_id: str, terms: Terms) -> CreatedRoom:
+async def create_room(tx: Tx, config: Config, room_id: str, terms: Terms) -> CreatedRoom:
     """Create a room, or find it if this is a repeat. Raises `Conflict` if the id has other content."""
     query = "INSERT INTO rooms (id, first_terms, terms) VALUES ($1, $2, $2) ON CONFLICT (id) DO NOTHING"
     created = await tx.execute(query, room_id, terms._asdict())
+    if created:
+        require_prize(config, terms)
     room = await _row(tx, room_id)
     if Terms(**room["first_terms"]) != terms:
         raise Conflict("id_conflict", f"the id {room_id} already names a room with other content")
@@ -51,6 +53,7 @@ async def edit_room(tx: Tx, config: Config, room_id: str, changes: TermChanges) 
     old = Terms(**(await _row(tx, room_id, "FOR NO KEY UPDATE"))["terms"])
     dropped = old._replace(**changes).unused_defaults
     terms = checked_terms(config, old._replace(**dropped)._replace(**changes))
+    require_prize(config, terms)
     await tx.execute("UPDATE rooms SET terms = $2 WHERE id = $1", room_id, terms._asdict())
     room = await read_room(tx, room_id)
     if terms != old:

@@ -29,7 +29,7 @@ _CLOSE = f"""
         status = CASE status WHEN 'gathering' THEN 'voided' ELSE 'settled' END, closed_at = $2, needs_review = false
     FROM (
         SELECT id AS chosen FROM games
-        WHERE id = ANY($1) AND closed_at IS NULL AND (ends_at <= $2 OR NOT $3)
+        WHERE id = ANY($1) AND closed_at IS NULL AND (ends_at <= $2 OR (status = 'open' AND NOT $3))
         ORDER BY id FOR NO KEY UPDATE
     ) locked
     WHERE id = chosen
@@ -74,7 +74,7 @@ async def save(tx: Tx, games: Iterable[Game]) -> None:
 
 
 async def mark_closed(tx: Tx, ids: Sequence[str], only_due: bool) -> list[Game]:
-    """Settle the open games and void the gathering ones. Returns only those that this call closed."""
+    """Settle the open games and void those still gathering at their deadline. Returns those that this call closed."""
     return list(map(_from_row, await tx.fetch(_CLOSE, ids, await tx.now(), only_due)))
 
 
@@ -91,6 +91,12 @@ async def boards(tx: Tx, games: Iterable[Game], skip: int = 0, limit: int | None
 async def best_scores(tx: Tx, pairs: Collection[tuple[str, str]]) -> dict[tuple[str, str], int | None]:
     """Read the best score of each (game, user) pair that is a member. It is None before the first play."""
     return {(game, user): best for game, user, best in await tx.fetch(_BESTS, *columns(pairs, 2))}
+
+
+async def members_of(tx: Tx, games: Collection[str]) -> list[tuple[str, str]]:
+    """List the (game, user) pairs of these games, in order of user."""
+    query = "SELECT game, user_id FROM game_members WHERE game = ANY($1) ORDER BY user_id"
+    return [(game, user) for game, user in await tx.fetch(query, list(games))] if games else []
 
 
 async def _with_board(tx: Tx, game_id: str, skip: int, limit: int) -> tuple[Game, Board]:

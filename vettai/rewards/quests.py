@@ -1,4 +1,4 @@
-"""The stake quest: an address that stakes enough is rewarded, once for each quest."""
+"""The stake quest: an address that stakes enough is rewarded, once, however many quests name it."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
@@ -41,10 +41,22 @@ class Quest(NamedTuple):
 
 _COLUMNS = ", ".join(Quest._fields)
 _SAVE_STAKES = f"""
-    UPDATE quests SET
-        stake = r.luna, checked_on = $1, status = CASE WHEN r.luna >= $2 THEN 'completed' ELSE 'open' END
-    FROM unnest($3::bigint[], $4::numeric[]) r (quest, luna)
+    UPDATE quests SET stake = r.luna, checked_on = $1 FROM unnest($2::bigint[], $3::numeric[]) r (quest, luna)
     WHERE seq = r.quest AND status = 'open' RETURNING {_COLUMNS}
+"""
+# The key of `stake_rewards` decides between two quests of one address, in this transaction or in another.
+_COMPLETE = f"""
+    WITH earned AS (
+        INSERT INTO stake_rewards
+        SELECT address, seq FROM quests WHERE seq = ANY($1) AND stake >= $2 ORDER BY address, seq
+        ON CONFLICT DO NOTHING RETURNING quest
+    )
+    UPDATE quests SET status = 'completed' FROM earned WHERE seq = quest RETURNING {_COLUMNS}
+"""
+_CANCEL_REWARDED = f"""
+    UPDATE quests SET status = 'cancelled'
+    WHERE status = 'open' AND address IN (SELECT address FROM stake_rewards WHERE address = ANY($1))
+    RETURNING {_COLUMNS}
 """
 
 
@@ -70,7 +82,10 @@ def require_reward(config: Config) -> StakeReward:
 
 
 async def register(tx: Tx, quest_id: str, address: str, ip: bytes | None) -> RegisteredQuest:
-    """Create a quest, or find it if this is a repeat. Raises `Conflict` if the id has other content."""
+    """Create a quest, or find it if this is a repeat.
+
+    Raises `Conflict` if the id has other content, or if the address has already earned its reward.
+    """
     ip_hash = (await hash_ips(tx, {ip}))[ip] if ip else None
     query = "INSERT INTO quests (id, address, ip_hash) VALUES ($1, $2, $3) ON CONFLICT (id) DO NOTHING"
     created = await tx.execute(query, quest_id, address, ip_hash) == 1
@@ -78,6 +93,8 @@ async def register(tx: Tx, quest_id: str, address: str, ip: bytes | None) -> Reg
     if (quest.address, quest.ip_hash) != (address, ip_hash):
         raise Conflict("id_conflict", f"the id {quest_id} already names a quest with other content")
     if created:
+        if await tx.fetchval("SELECT true FROM stake_rewards WHERE address = $1", address):
+            raise Conflict("already_rewarded", "the address has already earned its one stake reward")
         _announce(tx, quest)
     return RegisteredQuest(quest, created)
 
@@ -126,13 +143,16 @@ async def _due(tx: Tx, after_seq: int) -> list[Quest]:
 
 async def _save_stakes(tx: Tx, config: Config, stakes: Mapping[int, int]) -> list[Quest]:
     reward = require_reward(config)
-    rows = await tx.fetch(_SAVE_STAKES, await today(tx), reward.minimum, *columns(stakes.items(), 2))
-    quests = sorted(map(Quest._make, rows))
-    if completed := [quest for quest in quests if quest.status == "completed"]:
-        for quest in completed:
-            _announce(tx, quest)
+    rows = await tx.fetch(_SAVE_STAKES, await today(tx), *columns(stakes.items(), 2))
+    read = sorted(map(Quest._make, rows))
+    completed = sorted(map(Quest._make, await tx.fetch(_COMPLETE, [quest.seq for quest in read], reward.minimum)))
+    cancelled = sorted(map(Quest._make, await tx.fetch(_CANCEL_REWARDED, [quest.address for quest in read])))
+    ended = {quest.seq: quest for quest in completed + cancelled}
+    for quest in ended.values():
+        _announce(tx, quest)
+    if completed:
         await create_payouts(tx, config, [_reward_payout(config, reward, quest) for quest in completed])
-    return quests
+    return [ended.get(quest.seq, quest) for quest in read]
 
 
 def _reward_payout(config: Config, reward: StakeReward, quest: Quest) -> NewPayout:
