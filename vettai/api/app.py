@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 
 from vettai.api.limits import RequestLimits
 from vettai.api.problems import PROBLEM_SCHEMA, handle_errors
+from vettai.api.queries import refuse_ignored_parameters
 
 
 class _App(FastAPI):
@@ -29,6 +30,7 @@ def create_app(routers: Sequence[APIRouter]) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        dependencies=[Depends(refuse_ignored_parameters)],
         # A request is recorded only by our own logs, which are scrubbed.
         telemetry={"tracing": False, "metrics": False, "logs": False, "operation_spans": False},
         generate_unique_id_function=lambda route: route.name,
