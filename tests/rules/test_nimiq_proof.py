@@ -16,6 +16,7 @@ SLOT = Slot(0, last_block=7199, seen_block=None, relay_fee=0, attempts=[], payme
 
 def answer(block, head, success=True):
     place = {"hash": f"{block:064x}", "blockNumber": block, "confirmations": head - block + 1, "timestamp": 0}
+    place |= {"fromType": 0, "toType": 0, "proof": ""}
     return place | {"from": US, "to": THEM, "value": 5, "fee": 2, "recipientData": "", "executionResult": success}
 
 

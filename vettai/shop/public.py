@@ -17,6 +17,7 @@ class PublicReceipt(NamedTuple):
     """A payout's id or an order's, if the memo has one."""
     luna: int
     counterparty: str
+    """For a payment from a contract, its owner where that can be read."""
     block: int
     tx_hash: str
 
@@ -34,4 +35,5 @@ def _receipt(each: Transaction, address: str) -> PublicReceipt:
     # Anyone can put a payout's id in a memo, so it is believed only in a transaction that the treasury sent.
     if each.sender == address:
         return PublicReceipt(each.mined_at, "paid", each.payout_id, each.value, each.recipient, each.block, each.hash)
-    return PublicReceipt(each.mined_at, "took", order_id_in(each.memo), each.value, each.sender, each.block, each.hash)
+    payer = each.payer.sender or each.sender
+    return PublicReceipt(each.mined_at, "took", order_id_in(each.memo), each.value, payer, each.block, each.hash)

@@ -1,10 +1,12 @@
 """The shapes of a Nimiq node's answers. Fields that nothing here needs are ignored."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, StringConstraints
 from pydantic.alias_generators import to_camel
+
+from vettai.chains.nimiq.payers import Payer, payer_of
 
 T = TypeVar("T")
 
@@ -20,6 +22,15 @@ def _bare_hex(text: object) -> bytes:
     return bytes.fromhex(text)
 
 
+def _proof(text: object) -> bytes:
+    """A proof that cannot be read only hides its own payer, and never the rest of a page."""
+    try:
+        return _bare_hex(text)
+    except ValueError:
+        return b""
+
+
+AccountType = Annotated[int, Field(strict=True, ge=0, lt=2**8)]
 Height = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
 Luna = Annotated[int, Field(strict=True, ge=0, lt=2**64)]
 Milliseconds = Annotated[int, Field(strict=True, ge=0, lt=2**47)]
@@ -71,6 +82,11 @@ class Account(_Answer):
     metadata: _ReadAt
 
 
+class TypedAccount(_Answer):
+    address: Address
+    type: Literal["basic", "vesting", "htlc", "staking"]
+
+
 class Staker(_Answer):
     address: Address
     balance: Luna
@@ -84,11 +100,19 @@ class Transaction(_Answer):
     confirmations: Height
     timestamp: Milliseconds
     sender: Address = Field(alias="from")
+    """The account that was debited, which may be a contract. `payer` says who is behind it."""
+    sender_type: AccountType = Field(alias="fromType")
     recipient: Address = Field(alias="to")
+    recipient_type: AccountType = Field(alias="toType")
     value: Luna
     fee: Luna
     memo: Annotated[bytes, PlainValidator(_bare_hex)] = Field(alias="recipientData")
     success: Flag = Field(alias="executionResult")
+    proof: Annotated[bytes, PlainValidator(_proof)] = b""
+
+    @property
+    def payer(self) -> Payer:
+        return payer_of(self.sender, self.sender_type, self.proof)
 
     @property
     def head(self) -> int:

@@ -156,6 +156,6 @@ def _foreign_transfer(sent: Transaction, coin: Holding) -> ForeignTransfer:
 
 
 def _incoming(got: Transaction, coin: Holding) -> Incoming:
-    return Incoming(
-        got.hash, coin, got.value, got.block, tx_hash=got.hash, sender=got.sender, memo=got.memo, mined_at=got.mined_at
-    )
+    sender, contract = got.payer
+    payment = Incoming(got.hash, coin, got.value, got.block, tx_hash=got.hash, memo=got.memo, mined_at=got.mined_at)
+    return payment._replace(sender=sender, contract=contract)

@@ -1,6 +1,6 @@
 """The questions that we ask a Nimiq node."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum, auto
 from typing import Annotated, NamedTuple
 
@@ -16,9 +16,11 @@ from vettai.chains.nimiq.answers import (
     Result,
     Staker,
     Transaction,
+    TypedAccount,
     UnminedTransaction,
 )
-from vettai.chains.rpc import UNREAD, Node, NodeUnavailable, Question, RpcError, ask, try_each, try_one
+from vettai.chains.nimiq.payers import Payer
+from vettai.chains.rpc import UNREAD, Node, NodeUnavailable, Question, RpcError, ask, ask_each, try_each, try_one
 
 _NO_HISTORY = ("Method requires a history index", "Method not supported for a light blockchain")
 _METHOD_NOT_FOUND = -32601
@@ -29,6 +31,7 @@ _FEE_FLOOR = TypeAdapter(Result[Annotated[float, Field(strict=True, ge=0)]])
 _POLICY = TypeAdapter(Result[Policy])
 _BLOCK = TypeAdapter(Result[Block])
 _ACCOUNT = TypeAdapter(Account)
+_TYPED_ACCOUNT = TypeAdapter(Result[TypedAccount])
 _STAKER = TypeAdapter(Result[Staker])
 _PAGE = TypeAdapter(Result[list[Transaction]])
 _LOOKUP = TypeAdapter(Result[Transaction | UnminedTransaction | None])
@@ -82,6 +85,20 @@ async def read_balance(node: Node, address: str) -> Balance:
     return Balance(account.data.balance, account.metadata.block_number)
 
 
+async def read_live_contracts(node: Node, addresses: Collection[str]) -> set[str]:
+    """Return those of the addresses that are contracts now. Raises `NodeUnavailable` unless the node says for each.
+
+    A pruned contract reads as a basic account, so an address that is left out may still be one that nobody owns.
+    """
+    if not (asked := sorted(set(addresses))):
+        return set()
+    await require_consensus(node)
+    answers = await ask_each(node, [Question("getAccountByAddress", [address], _TYPED_ACCOUNT) for address in asked])
+    if [answer.data.address for answer in answers] != asked:
+        raise NodeUnavailable("getAccountByAddress: the node answered for another address")
+    return {answer.data.address for answer in answers if answer.data.type != "basic"}
+
+
 async def read_fee_floor(node: Node) -> float:
     """The least luna per byte that the node's mempool takes. Public nodes may not say, which counts as zero."""
     answer = await try_one(node, Question("getMinFeePerByte", [], _FEE_FLOOR))
@@ -103,6 +120,14 @@ def _stake(address: str, answer: Result[Staker] | RpcError) -> int | None:
 async def look_up(node: Node, hashes: Sequence[str]) -> dict[str, Transaction | NotInBlock]:
     answers = await try_each(node, [Question("getTransactionByHash", [tx_hash], _LOOKUP) for tx_hash in hashes])
     return dict(zip(hashes, map(_found, hashes, answers), strict=True))
+
+
+async def read_payer(node: Node, tx_hash: str) -> Payer:
+    """Read who paid a mined transaction. Raises `NodeUnavailable` if the node does not show it."""
+    found = (await look_up(node, [tx_hash]))[tx_hash]
+    if not isinstance(found, Transaction):
+        raise NodeUnavailable(f"the node does not show transaction {tx_hash}")
+    return found.payer
 
 
 def _found(

@@ -2,7 +2,8 @@
 
 It keeps the traps of a real network: a broadcast that succeeds for a transaction that will never land, a
 lookup that cannot see the mempool, micro blocks that revert, and transactions that are included but fail.
-Only transfers between basic accounts exist. Fees are burnt, so histories hold no validator rewards.
+Nodes take only transfers between basic accounts, but a test can pay from an HTLC, as Nimiq Pay does.
+Fees are burnt, so histories hold no validator rewards.
 """
 
 from collections.abc import Iterator

@@ -75,7 +75,12 @@ class Ledger:
     def body(self, height: int) -> Sequence[Included]:
         return self._bodies.get(height, ())
 
-    def account_type(self, address: str) -> str:
+    def account_type(self, address: str, height: int) -> str:
+        """An HTLC lives from its creation until it is first empty. Then it is pruned, and reads as a basic account."""
+        lines = self._statements.get(address, [])
+        if lines and (first := lines[0].included.transaction).recipient == address and first.recipient_type == "htlc":
+            balances = [line.balance_after for line in lines[: bisect_right(lines, height, key=_BLOCK)]]
+            return "htlc" if balances and all(balances) else "basic"
         return self.account_types.get(address, "basic")
 
     def find(self, tx_hash: str, height: int) -> Included | None:
@@ -131,7 +136,7 @@ class Ledger:
 
     def _apply(self, transaction: Transaction, timestamp_ms: int) -> Included:
         # A contract refuses a plain transfer: the value stays, yet the fee is taken and the hash is used up.
-        success = self.account_type(transaction.recipient) == "basic"
+        success = self.account_type(transaction.recipient, self.head) == "basic"
         moved = transaction.value if success else 0
         included = Included(transaction, self.head, len(self._by_hash), timestamp_ms, success)
         self._by_hash[transaction.hash] = included

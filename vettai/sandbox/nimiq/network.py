@@ -6,18 +6,19 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from nacl.signing import SigningKey
 
 from vettai.chains.model import Signed
 from vettai.chains.nimiq.wire import NETWORK_IDS, SUPPLY_LUNA, Transfer, address_of, signed_size
+from vettai.sandbox.nimiq import htlc
 from vettai.sandbox.nimiq.ledger import Included, Ledger
-from vettai.sandbox.nimiq.policy import BLOCKS_PER_BATCH, GENESIS_HEIGHTS
+from vettai.sandbox.nimiq.policy import ACCOUNT_TYPES, BLOCKS_PER_BATCH, GENESIS_HEIGHTS
 from vettai.sandbox.nimiq.pool import Pool, Rejected
 from vettai.sandbox.nimiq.transaction import Transaction, canonical, decode, digest
 
 _FAUCET = SigningKey(digest(b"faucet"))
-_ACCOUNT_TYPES = ("basic", "vesting", "htlc", "staking")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +69,7 @@ class Network:
         self.lock = threading.RLock()
         self.ledger = Ledger(GENESIS_HEIGHTS[chain], self._now_ms(), {_address(_FAUCET): SUPPLY_LUNA})
         self.stakes: dict[str, int] = {}
+        self._htlc_owners: dict[str, SigningKey] = {}
         self._pool = Pool(self.ledger, NETWORK_IDS[chain])
         self._node_pools: list[Pool] = []
         self._block_seconds: float | None = None
@@ -110,8 +112,8 @@ class Network:
 
     def set_account_type(self, address: str, kind: str) -> None:
         """Any type but `basic` makes later transfers to the address fail in their block."""
-        if kind not in _ACCOUNT_TYPES:
-            raise ValueError(f"{kind} is not one of {', '.join(_ACCOUNT_TYPES)}")
+        if kind not in ACCOUNT_TYPES:
+            raise ValueError(f"{kind} is not one of {', '.join(ACCOUNT_TYPES)}")
         self.ledger.account_types[canonical(address)] = kind
 
     def fund(self, address: str, luna: int) -> str:
@@ -124,10 +126,7 @@ class Network:
     def pay(self, key: SigningKey, to: str, luna: int, memo: bytes = b"") -> str:
         """Pool a transfer at the lowest fee and return its hash, or raise `Rejected`."""
         with self.lock:
-            transaction = self._sign_anew(key, to, luna, self._fee(memo), memo)
-            self._pool.admit(transaction, self.min_fee_per_byte)
-            self._offer(transaction, self._node_pools)
-            return transaction.hash
+            return self._submit(self._sign_anew(key, to, luna, self._fee(memo), memo))
 
     def pay_as(self, player: str, to: str, luna: int, memo: bytes = b"") -> str:
         """`pay` with the key of a made-up player, who first gets what they lack from the faucet."""
@@ -137,6 +136,23 @@ class Network:
             if lacking > 0:
                 self._grant(_address(key), lacking)
             return self.pay(key, to, luna, memo)
+
+    def open_htlc(self, player: str, luna: int) -> str:
+        """Mine a new HTLC of a made-up player, with money from the faucet. Returns its address."""
+        key = player_key(player)
+        with self.lock:
+            self._grant(_address(key), luna)
+            creation = htlc.creation(key, self._sign_anew(key, _address(_FAUCET), luna, 0, b""))
+            self._mine_alone(creation)
+            self._htlc_owners[creation.recipient] = key
+            return creation.recipient
+
+    def pay_from_htlc(self, contract: str, to: str, luna: int, memo: bytes = b"", *, proof: bytes | None = None) -> str:
+        """`pay` from an HTLC, with no fee. It is pruned once empty. Any `proof` is taken in place of the real one."""
+        with self.lock:
+            owner = self._htlc_owners[contract]
+            spending = partial(htlc.spending, owner, contract, proof=proof)
+            return self._submit(self._sign_anew(owner, to, luna, 0, memo, spending))
 
     def gossip(self, transaction: Transaction) -> None:
         """Hand a transaction to the validators, who drop a bad one and tell nobody."""
@@ -227,17 +243,34 @@ class Network:
         if luna > self._pool.spendable(_address(_FAUCET)):
             raise ValueError("the faucet does not hold that much")
         transaction = self._sign_anew(_FAUCET, address, luna, 0, b"")
+        self._mine_alone(transaction)
+        return transaction.hash
+
+    def _mine_alone(self, transaction: Transaction) -> None:
         if self.ledger.is_macro(self.head + 1):
             self.mine()
         self.ledger.add_block([transaction], self._now_ms())
+
+    def _submit(self, transaction: Transaction) -> str:
+        self._pool.admit(transaction, self.min_fee_per_byte)
+        self._offer(transaction, self._node_pools)
         return transaction.hash
 
-    def _sign_anew(self, key: SigningKey, to: str, luna: int, fee: int, memo: bytes) -> Transaction:
+    def _sign_anew(
+        self,
+        key: SigningKey,
+        to: str,
+        luna: int,
+        fee: int,
+        memo: bytes,
+        recast: Callable[[Transaction], Transaction] = lambda same: same,
+    ) -> Transaction:
         # Equal transfers are one payment, so paying twice in one block takes two validity heights.
         for start in range(self.head, -1, -1):
-            tx_hash, raw = sign(key, Transfer(to, luna, fee, start, NETWORK_IDS[self.chain], memo))
-            if not self._pool.get(tx_hash) and not self.ledger.find(tx_hash, self.head):
-                return decode(raw)
+            _, raw = sign(key, Transfer(to, luna, fee, start, NETWORK_IDS[self.chain], memo))
+            transaction = recast(decode(raw))
+            if not self._pool.get(transaction.hash) and not self.ledger.find(transaction.hash, self.head):
+                return transaction
         raise Rejected("Transaction already in mempool")
 
     def _offer(self, transaction: Transaction, pools: list[Pool]) -> None:

@@ -121,6 +121,8 @@ class Pool:
             return "Transaction is filtered"
         if self._count_by_sender[transaction.sender] >= policy.POOLED_PER_SENDER_MAX:
             return "Sender has reached the maximum number of transactions in the mempool"
+        if transaction.sender_type not in ("basic", self._ledger.account_type(transaction.sender, height)):
+            return "Transaction cannot be applied to sender account: the contract does not exist"
         needed = self._cost_by_sender[transaction.sender] + transaction.cost
         balance = self._ledger.balance(transaction.sender, height)
         if needed > balance:

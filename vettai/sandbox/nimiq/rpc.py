@@ -116,7 +116,7 @@ class Node:
     def account(self, address: str) -> Json:
         self._need_consensus()
         balance = self._ledger.balance(address, self._pool.height)
-        return {"address": address, "balance": balance, "type": self._ledger.account_type(address)}
+        return {"address": address, "balance": balance, "type": self._ledger.account_type(address, self._pool.height)}
 
     def staker(self, address: str) -> Json:
         self._need_consensus()
@@ -243,14 +243,14 @@ def _flat(transaction: Transaction) -> Json:
         "size": transaction.size,
         "relatedAddresses": sorted([transaction.sender, transaction.recipient]),
         "from": transaction.sender,
-        "fromType": 0,
+        "fromType": policy.ACCOUNT_TYPES.index(transaction.sender_type),
         "to": transaction.recipient,
-        "toType": 0,
+        "toType": policy.ACCOUNT_TYPES.index(transaction.recipient_type),
         "value": transaction.value,
         "fee": transaction.fee,
         "senderData": "",
         "recipientData": transaction.memo.hex(),
-        "flags": 0,
+        "flags": int(transaction.recipient_type != "basic"),
         "validityStartHeight": transaction.validity_start,
         "proof": transaction.proof.hex(),
         "networkId": transaction.network_id,

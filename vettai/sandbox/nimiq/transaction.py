@@ -27,6 +27,9 @@ class Transaction:
     proof: bytes
     size: int
     signed_by_sender: bool
+    sender_type: str = "basic"
+    recipient_type: str = "basic"
+    """Any other type makes this the transaction that creates the contract."""
 
     @property
     def cost(self) -> int:
