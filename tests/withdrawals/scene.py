@@ -20,7 +20,7 @@ _CHEAP_BLOCKS = ["--hardfork=cancun", "--prune-history=64"]
 class Scene:
     """Nothing crosses the bridge until a test relays it."""
 
-    def __init__(self, world, *, bridged=True, base_id=BASE, base_decimals=6, **options):
+    def __init__(self, world, *, bridged=True, base_id=BASE, base_decimals=6, base_token="Token", **options):
         self.home = world.evm(account=True, **options)
         self.settings = {"cache_seconds": 0, "routes": [{"asset": "USDC", "network": "appchain"}]}
         self.settings["user_daily_count"] = 1000
@@ -32,7 +32,7 @@ class Scene:
         if bridged:
             self.base = world.stack.enter_context(anvil(base_id, extra_args=_CHEAP_BLOCKS))
             self.proxy = world.stack.enter_context(rpc_proxy(self.base.url))
-            self.bridge = LocalBridge(self.home.chain, self.home.token, self.base, base_decimals)
+            self.bridge = LocalBridge(self.home.chain, self.home.token, self.base, base_decimals, base_token)
             self.network = QUICK | {"kind": "evm", "chain_id": base_id, "rpc": [self.proxy.url], "confirmations": 0}
             world.config["networks"]["base"] = self.network
             self.settings["routes"].append({"asset": "USDC", "network": "base", "bridge": self.bridge.settings})

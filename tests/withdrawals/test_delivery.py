@@ -1,6 +1,6 @@
 from functools import partial
 
-from tests.withdrawals.scene import BASE, Scene, alerts_become, new_user
+from tests.withdrawals.scene import BASE, Scene, alerts_become, new_user, refusal
 from tests.world import USDC, eventually
 from vettai.sandbox.proxy import RpcFault
 
@@ -166,3 +166,33 @@ async def test_it_catches_up_on_2100_blocks_of_downtime_through_a_cap_of_ten(wor
             return [(await user.show(name))["deliveredAmount"] for name in (early, late)] == ["10", "20"]
 
         await eventually(done, seconds=120)
+
+
+async def test_a_token_with_other_decimals_is_sent_only_at_a_rate_that_makes_up_for_them_and_counted_in_amounts(world):
+    scene = Scene(world, base_decimals=18)
+    async with world.serve() as api:
+        user = await new_user(api)
+        await api.create("/v1/conversions", id="c", user=user.address, asset="USDC", amount="10")
+        converting = await api.post("/v1/conversions/c/send", json={"to": user.address, "chainId": BASE})
+        assert refusal(await user.ask("10", BASE)) == refusal(converting) == (503, "route_unreachable")
+        assert not (await user.routes())[BASE]["available"]
+
+        scene.bridge.set_rate(10**12)
+        whole, dust = await sent(user, "10", "5")
+        first, second = scene.bridge.messages()
+        scene.bridge.limit_unlocking(4 * 10**18 + 1)
+        scene.bridge.relay([first])
+        await user.until(whole, "partially_delivered", deliveredAmount="4", needsReview=False)
+        scene.bridge.limit_unlocking(3 * 10**18)
+        scene.bridge.release(user.address)
+        await user.until(whole, "partially_delivered", deliveredAmount="7")
+        scene.bridge.limit_unlocking()
+        scene.bridge.release(user.address)
+        await user.until(whole, "delivered", deliveredAmount="10", needsReview=False)
+        assert scene.arrived(user) == 10 * 10**18
+
+        # As many base units as were debited, which is what Socket's own rate would send.
+        scene.bridge.relay([second._replace(amount=5 * USDC)])
+        await user.until(dust, "partially_delivered", deliveredAmount="0", needsReview=True)
+        [message] = (await alerts_become(api, "delivery_anomaly", dust)).values()
+        assert message == "the vault paid or owes 0.000000000005 USDC for it, not 5"

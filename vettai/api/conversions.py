@@ -13,6 +13,7 @@ from vettai.api.withdrawals import ChainId
 from vettai.db.pages import next_cursor
 from vettai.views import Amount
 from vettai.withdrawals import conversions
+from vettai.withdrawals.conversion_sending import check_and_send
 from vettai.withdrawals.conversions import ConversionView, view
 
 reads, writes = scoped_router("read", "conversions"), scoped_router("write", "conversions")
@@ -49,8 +50,8 @@ async def create_conversion(body: ConversionRequest, services: ServicesDep) -> J
 async def send_conversion(
     name: ConversionId, body: ConversionSendRequest, services: ServicesDep
 ) -> Json[ConversionView]:
-    """Send the reserved amount to any address, once."""
-    result = await services.db.write(conversions.send, services.config, name, body.to, body.chain_id)
+    """Send the reserved amount to any address that the token does not refuse, once."""
+    result = await check_and_send(services.config, services.db, services.nodes, name, body.to, body.chain_id)
     return Json(view(result.conversion), 202 if result.created else 200)
 
 

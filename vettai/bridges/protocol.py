@@ -16,7 +16,16 @@ class Awaited(NamedTuple):
     """It had not arrived by this block."""
 
 
+class PaidToken(NamedTuple):
+    """The token that recipients get on the destination."""
+
+    address: str
+    decimals: int
+
+
 class Arrival(NamedTuple):
+    """Its amounts are in base units of the `PaidToken`, as are debts."""
+
     tx_hash: str
     block: int
     log_index: int
@@ -34,7 +43,7 @@ class Debt(NamedTuple):
 
 
 class Bridge(OutboundBridge):
-    """Its fields are the `bridge` table of a route in the config. Each method here asks the destination chain."""
+    """Its fields are the `bridge` table of a route in the config. `node` is always the destination's."""
 
     kind: str
 
@@ -42,6 +51,14 @@ class Bridge(OutboundBridge):
     @abstractmethod
     def payer(self) -> str:
         """The contract that pays recipients. Routes with the same payer share their debts."""
+
+    @abstractmethod
+    async def paid_token(self, node: Node) -> PaidToken:
+        """Raises `NodeUnavailable` also if the payer or its token is not the contract that it should be."""
+
+    @abstractmethod
+    async def units_paid_for(self, source: Node, units: int) -> int:
+        """Ask the sending chain how many base units of the paid token these of the sent token would become."""
 
     @abstractmethod
     async def executed(self, node: Node, head: ChainHead, message_ids: Sequence[str]) -> list[bool | None]:

@@ -27,12 +27,15 @@ class Message(NamedTuple):
 class LocalBridge:
     """Nothing crosses until `relay` is called or `relaying` is entered. Every limit starts out of reach."""
 
-    def __init__(self, source: EvmChain, token: str, destination: EvmChain, decimals: int = 6) -> None:
+    def __init__(
+        self, source: EvmChain, token: str, destination: EvmChain, decimals: int = 6, paid_token: str = "Token"
+    ) -> None:
+        """`decimals` and `paid_token`, which names a contract, are those of the destination's token."""
         self.source, self.destination = source, destination
         self.source_socket = source.deploy("Socket", RELAY_FEE_WEI)
         self.connector = source.deploy("Connector", destination.chain_id)
         self.controller = source.deploy("Controller", token, self.source_socket)
-        self.token = destination.deploy("Token", "USDC", decimals)
+        self.token = destination.deploy(paid_token, "USDC", decimals)
         self.socket = destination.deploy("Socket", 0)
         self.vault = destination.deploy("Vault", self.token, self.socket, _PLENTY)
         self._source_socket = source.contract("Socket", self.source_socket)
@@ -51,6 +54,10 @@ class LocalBridge:
     def limit_sending(self, limit: int = _PLENTY, liquidity: int = _PLENTY) -> None:
         controller = self.source.contract("Controller", self.controller)
         self.source.transact(controller, "setLimits", self.connector, limit, liquidity)
+
+    def set_rate(self, units_paid_for_one: int) -> None:
+        """It starts at 1, as Socket's own is, whatever the two tokens' decimals are."""
+        self.source.transact(self.source.contract("Controller", self.controller), "setRate", units_paid_for_one)
 
     def limit_unlocking(self, limit: int = _PLENTY, per_second: int = 0) -> None:
         """The vault pays no more than this, and owes the rest."""

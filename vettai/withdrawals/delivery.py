@@ -1,7 +1,12 @@
-"""The delivery watcher's work: follow bridged withdrawals from `sent` until all of each has arrived."""
+"""The delivery watcher's work: follow bridged withdrawals from `sent` until all of each has arrived.
+
+The destination's token may have other decimals than the asset. What is stored is always in the asset's base units.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from fractions import Fraction
+from math import ceil, floor
 from typing import cast
 
 from vettai.bridges.destination import read_destination_head, surely_absent_block
@@ -9,8 +14,10 @@ from vettai.bridges.protocol import Arrival, Awaited, Bridge, Debt
 from vettai.chains.evm.routes import BridgeReceipt
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.model import ChainHead
-from vettai.chains.rpc import Node
+from vettai.chains.rpc import Node, NodeUnavailable
 from vettai.db import Database, Tx
+from vettai.logs import log
+from vettai.money import format_amount
 from vettai.withdrawals import model, store
 from vettai.withdrawals.model import Delivery, Withdrawal
 from vettai.withdrawals.store import DeliveryChange
@@ -61,10 +68,11 @@ class DeliveryWatcher:
         awaited = list(map(_awaited, withdrawals))
         executed = await bridge.executed(self._node, head, [each.message_id for each in awaited])
         found = await bridge.arrivals(self._node, head, [a for a, ran in zip(awaited, executed, strict=True) if ran])
+        decimals = await self._paid_decimals(bridge) if found else None
         changes = []
         for withdrawal, each, ran in zip(withdrawals, awaited, executed, strict=True):
-            if each.message_id in found:
-                changes.append(DeliveryChange(withdrawal, _arrived(withdrawal, found[each.message_id])))
+            if each.message_id in found and decimals is not None:
+                changes.append(DeliveryChange(withdrawal, arrived(withdrawal, found[each.message_id], decimals)))
             elif ran is False and head.final > each.absent_block:
                 changes.append(DeliveryChange(withdrawal, withdrawal.delivery._replace(absent_block=head.final)))
         return changes
@@ -79,16 +87,28 @@ class DeliveryWatcher:
                 debts[each.route.bridge.payer][Debt(str(each.delivery.connector), each.payout.recipient)].append(each)
         changes = []
         for payer, by_debt in debts.items():
+            if (decimals := await self._paid_decimals(bridges[payer])) is None:
+                continue
             for owing, owed in zip(
                 by_debt.values(), await bridges[payer].owed(self._node, head, list(by_debt)), strict=True
             ):
                 if owed is not None:
-                    lefts = model.still_pending([each.delivery.pending for each in owing], owed)
+                    # Rounded up, so that a debt is never taken for paid while any of it is left.
+                    units = ceil(_asset_units(owing[0], owed, decimals))
+                    lefts = model.still_pending([each.delivery.pending for each in owing], units)
                     changes += [
                         DeliveryChange(each, _released(each.delivery, left))
                         for each, left in zip(owing, lefts, strict=True)
                     ]
         return changes
+
+    async def _paid_decimals(self, bridge: Bridge) -> int | None:
+        """None if the bridge's token does not say, which must not stop the deliveries of other bridges."""
+        try:
+            return (await bridge.paid_token(self._node)).decimals
+        except NodeUnavailable as error:
+            log.warning("delivery.token_unread", payer=bridge.payer, cause=str(error))
+            return None
 
 
 def _awaited(withdrawal: Withdrawal) -> Awaited:
@@ -97,17 +117,24 @@ def _awaited(withdrawal: Withdrawal) -> Awaited:
     return Awaited(str(receipt.message_id), withdrawal.payout.recipient, absent_block)
 
 
-def _arrived(withdrawal: Withdrawal, arrival: Arrival) -> Delivery:
+def _asset_units(withdrawal: Withdrawal, paid_units: int, paid_decimals: int) -> Fraction:
+    return Fraction(paid_units * 10**withdrawal.payout.decimals, 10**paid_decimals)
+
+
+def arrived(withdrawal: Withdrawal, arrival: Arrival, paid_decimals: int) -> Delivery:
+    """The delivery once its message has run. Any amount but the one that was debited is an anomaly."""
     place = Delivery(
         False, withdrawal.delivery.absent_block, arrival.tx_hash, arrival.block, arrival.log_index, arrival.connector
     )
     if arrival.connector is None:
         return place._replace(anomaly="its message ran, but the vault logged no payment to its recipient")
-    total, expected = arrival.unlocked + arrival.pending, withdrawal.payout.amount
-    anomaly = None if total == expected else f"the vault paid or owes {total} base units for it, not {expected}"
-    return place._replace(
-        watched=arrival.pending > 0, delivered=arrival.unlocked, pending=arrival.pending, anomaly=anomaly
-    )
+    payout, paid_units = withdrawal.payout, arrival.unlocked + arrival.pending
+    if (total := _asset_units(withdrawal, paid_units, paid_decimals)) != payout.amount:
+        paid, due = format_amount(paid_units, paid_decimals), format_amount(payout.amount, payout.decimals)
+        place = place._replace(anomaly=f"the vault paid or owes {paid} {payout.asset} for it, not {due}")
+    delivered = floor(_asset_units(withdrawal, arrival.unlocked, paid_decimals))
+    pending = floor(total) - delivered
+    return place._replace(watched=pending > 0, delivered=delivered, pending=pending)
 
 
 def _released(delivery: Delivery, left: int) -> Delivery:

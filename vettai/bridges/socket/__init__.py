@@ -2,6 +2,10 @@
 
 A lagging node leaves logs out and says nothing, so an empty answer never shows that a message has not arrived. Only the
 socket's own record does. Logs are read once that record says that there is one to find.
+
+A message carries a bare number, which the vault pays in base units of its own token. The controller gets that number
+from its exchange rate, a contract that its owner can replace. Socket's own rate returns what it is given, whatever the
+two tokens' decimals are.
 """
 
 from collections.abc import Sequence
@@ -9,16 +13,19 @@ from typing import Literal
 
 from pydantic import Field
 
-from vettai.bridges.protocol import Arrival, Awaited, Bridge, Debt
+from vettai.bridges.protocol import Arrival, Awaited, Bridge, Debt, PaidToken
 from vettai.bridges.socket.arrivals import find_arrivals
 from vettai.bridges.socket.events import MESSAGE_OUTBOUND, TOKENS_WITHDRAWN, TokensWithdrawn
 from vettai.chains.evm import abi, reads
 from vettai.chains.evm.abi import ContractCall
+from vettai.chains.evm.addresses import evm_address
 from vettai.chains.evm.answers import Receipt
 from vettai.chains.evm.routes import BridgeQuote
 from vettai.chains.evm.settings import EvmAddress
 from vettai.chains.model import ChainHead
 from vettai.chains.rpc import Node, NodeUnavailable, RpcError, try_each
+
+_DECIMALS_MAX = 77
 
 
 class SocketBridge(Bridge):
@@ -73,6 +80,26 @@ class SocketBridge(Bridge):
             return None
         return "0x" + messages[0].message_id.hex()
 
+    async def paid_token(self, node: Node) -> PaidToken:
+        [word] = await reads.read_words(node, [ContractCall(self.vault, data=abi.selector("token__()"))], "latest")
+        token = _address_in(word)
+        [decimals] = await reads.read_words(node, [ContractCall(token, data=abi.selector("decimals()"))], "latest")
+        if decimals > _DECIMALS_MAX:
+            raise NodeUnavailable(f"the token {token} cannot have {decimals} decimals")
+        return PaidToken(token, decimals)
+
+    async def units_paid_for(self, source: Node, units: int) -> int:
+        """A controller that has no exchange rate passes the number on as it is."""
+        rate = await reads.read_word(source, self.controller, abi.selector("exchangeRate__()"), "exchangeRate__")
+        if rate is None:
+            return units
+        pool_view = self._controller_view("connectorPoolIds(address)", self.connector)
+        [pool] = await reads.read_words(source, [pool_view], "latest")
+        [locked] = await reads.read_words(source, [self._controller_view("poolLockedAmounts(uint256)", pool)], "latest")
+        question = ContractCall(_address_in(rate), data=abi.encode("getUnlockAmount(uint256,uint256)", units, locked))
+        [paid] = await reads.read_words(source, [question], "latest")
+        return paid
+
     async def executed(self, node: Node, head: ChainHead, message_ids: Sequence[str]) -> list[bool | None]:
         views = [abi.encode("messageExecuted(bytes32)", abi.unhex(message_id)) for message_id in message_ids]
         return [None if word is None else word != 0 for word in await _try_views(node, self.socket, views, head.number)]
@@ -86,6 +113,12 @@ class SocketBridge(Bridge):
 
     def release_advice(self, debt: Debt) -> str:
         return f"anyone can call unlockPendingFor({debt.recipient}, {debt.connector}) on {self.vault}"
+
+
+def _address_in(word: int) -> str:
+    if word >= 2**160:
+        raise NodeUnavailable("a bridge's contract answered with something other than an address")
+    return evm_address(word.to_bytes(20))
 
 
 async def _try_views(node: Node, contract: str, views: Sequence[bytes], block: int) -> list[int | None]:

@@ -2,7 +2,7 @@
 # pragma evm-version cancun
 """
 @title The sending side of Socket's bridge. It pulls the tokens, as Derive's USDC controller does
-@notice Anyone may set the limit and the liquidity. Neither refills by itself.
+@notice Anyone may set the limit, the liquidity and the rate. Nothing refills by itself. It is its own exchange rate.
 """
 
 from ethereum.ercs import IERC20
@@ -27,12 +27,14 @@ socket: immutable(Socket)
 getCurrentBurnLimit: public(HashMap[address, uint256])
 connectorPoolIds: public(HashMap[address, uint256])
 poolLockedAmounts: public(HashMap[uint256, uint256])
+rate: uint256
 
 
 @deploy
 def __init__(token: IERC20, socket_: Socket):
     token__ = token
     socket = socket_
+    self.rate = 1
 
 
 @external
@@ -40,6 +42,23 @@ def setLimits(connector: address, limit: uint256, liquidity: uint256):
     self.getCurrentBurnLimit[connector] = limit
     self.connectorPoolIds[connector] = POOL
     self.poolLockedAmounts[POOL] = liquidity
+
+
+@external
+def setRate(unitsPaidForOne: uint256):
+    self.rate = unitsPaidForOne
+
+
+@external
+@view
+def exchangeRate__() -> address:
+    return self
+
+
+@external
+@view
+def getUnlockAmount(burnAmount: uint256, totalLockedAmount: uint256) -> uint256:
+    return burnAmount * self.rate
 
 
 @external
@@ -58,8 +77,9 @@ def withdrawFromAppChain(receiver: address, burnAmount: uint256, msgGasLimit: ui
     if burnAmount > self.getCurrentBurnLimit[connector]:
         raw_revert(method_id("AmountOutsideLimit()"))
     self.getCurrentBurnLimit[connector] -= burnAmount
-    self.poolLockedAmounts[POOL] -= burnAmount
+    unlockAmount: uint256 = burnAmount * self.rate
+    self.poolLockedAmounts[POOL] -= unlockAmount
     assert extcall token__.transferFrom(msg.sender, self, burnAmount, default_return_value=True)
     slug: uint32 = staticcall Connector(connector).siblingChainSlug()
-    extcall socket.outbound(connector, slug, msgGasLimit, abi_encode(receiver, burnAmount), value=msg.value)
+    extcall socket.outbound(connector, slug, msgGasLimit, abi_encode(receiver, unlockAmount), value=msg.value)
     log TokensWithdrawn(connector=connector, withdrawer=msg.sender, receiver=receiver, burnAmount=burnAmount)
