@@ -9,7 +9,7 @@ from vettai.api.services import Services
 from vettai.chains.families import FAMILIES
 from vettai.config import Config
 from vettai.ledger.receipts import Classifier
-from vettai.receipts import alerts, parking
+from vettai.receipts import alerts, old_senders, parking
 
 
 def feature(classifiers_for: Callable[[Config, str], Sequence[Classifier]]) -> Feature:
@@ -22,7 +22,8 @@ def feature(classifiers_for: Callable[[Config, str], Sequence[Classifier]]) -> F
             await parking.release_all(db, config, lambda wallet: classifiers_for(config, wallet.network.kind))
             await db.write(alerts.refresh_alerts, config)
 
-        return Parts(jobs=[Job("receipts", 2, tend)])
+        senders = Job("senders", 600, partial(old_senders.check_all, db, config, services.nodes))
+        return Parts(jobs=[Job("receipts", 2, tend), senders])
 
     classifiers = [ReceiptClassifier(family, Evidence.WALLET, parking.classify) for family in FAMILIES]
     return Feature(receipts.routers, parts, classifiers=classifiers)

@@ -9,7 +9,7 @@ from tests.world import NIM, eventually, nimiq_recipient
 from vettai.chains.nimiq.answers import Transaction
 from vettai.chains.nimiq.follower import _incoming
 from vettai.chains.nimiq.payers import HTLC, VESTING
-from vettai.chains.nimiq.reads import read_live_contracts, read_payer
+from vettai.chains.nimiq.reads import read_live_contracts, read_payers
 from vettai.chains.nimiq.wire import address_of
 from vettai.chains.rpc import NodeUnavailable
 from vettai.sandbox.fake_nodes import FakeNimiqNode
@@ -90,10 +90,8 @@ async def test_a_transfer_to_an_htlc_fails_while_it_lives_and_is_lost_afterwards
     with pytest.raises(Rejected, match="does not exist"):
         chain.pay_from_htlc(contract, shop, 7)
 
-    assert [await read_payer(node, each) for each in (first, plain)] == [(ANN, contract), (ANN, None)]
+    assert await read_payers(node, [first, plain, "00" * 32]) == {first: (ANN, contract), plain: (ANN, None)}
     assert [each.counterparty for each in await public_receipts(node, shop)] == [ANN, ANN]
-    with pytest.raises(NodeUnavailable):
-        await read_payer(node, "00" * 32)
     chain.consensus = False
     with pytest.raises(NodeUnavailable):
         await read_live_contracts(node, [contract])

@@ -97,7 +97,8 @@ async def test_the_house_does_not_spend_what_backs_users_balances(world):
         payouts = [{"id": name, "asset": "USDC", "to": evm_recipient(), "amount": "20"} for name in "ab"]
         await api.create("/v1/payouts/batch", payouts=payouts)
         await api.until("a", "paid")
-        await api.until("b", "queued", reason="insufficient funds: the rest of the wallet's USDC is owed to users")
+        reason = "insufficient funds: the house has only 10 USDC to spend; the rest is owed to users or is not final"
+        await api.until("b", "queued", reason=reason)
         await in_thread(evm.mint, evm.holder, 10 * USDC)
         await api.until("b", "paid")
         assert evm.usdc(evm.holder) == 70 * USDC

@@ -52,13 +52,15 @@ async def test_a_conversion_spends_its_own_reserve_once_at_any_address_and_is_no
 
 async def test_cancelling_frees_a_conversions_reserve_once_whether_unsent_unsigned_or_failed(world):
     scene, blocked = Scene(world, bridged=False, token="QuirkyToken"), evm_recipient()
-    scene.home.chain.send(scene.home.token, "setBlocked(address,bool)", blocked, True)
     async with world.serve() as api:
         user = await new_user(api)
         for name in ("unsent", "unsigned", "failed", "kept"):
             await api.create("/v1/conversions", id=name, user=user.address, asset="USDC", amount="10")
         await retry_at_once(api)
+        await api.create("/v1/wallets/hot/pause", reason="maintenance")
         await api.create("/v1/conversions/failed/send", to=blocked)
+        scene.home.chain.send(scene.home.token, "setBlocked(address,bool)", blocked, True)
+        await api.create("/v1/wallets/hot/resume", reason="done")
         await becomes(api, "failed", "failed")
         await api.create("/v1/wallets/hot/pause", reason="maintenance")
         unsigned = (await api.create("/v1/conversions/unsigned/send", to=evm_recipient()))["withdrawal"]["id"]

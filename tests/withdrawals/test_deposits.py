@@ -2,7 +2,7 @@ from tests.withdrawals.scene import Scene, new_user
 from tests.world import ETHER, USDC, eventually, in_thread
 
 
-async def test_a_known_users_transfer_credits_them_once_at_depth_and_all_else_is_the_houses(world):
+async def test_a_known_users_transfer_credits_them_once_at_depth_and_only_a_funders_is_the_houses(world):
     home = Scene(world, bridged=False).home
     key = home.chain.new_account(ETHER)
     credited, funder, stranger = (home.chain.new_account(ETHER).address for _ in range(3))
@@ -41,4 +41,5 @@ async def test_a_known_users_transfer_credits_them_once_at_depth_and_all_else_is
         assert await receipts() == outcomes
         totals = [await api.balance(f"user:{address.lower()}", "USDC") for address in outcomes]
         assert totals == [USDC, 0, 6 * USDC, 5 * USDC]
-        assert (await api.balance("house", "USDC"), home.nonce()) == (house + 10 * USDC, 0)
+        assert (await api.balance("house", "USDC"), home.nonce()) == (house + 5 * USDC, 0)
+        assert await api.balance("unclaimed", "USDC") == 5 * USDC

@@ -33,7 +33,8 @@ async def hurry(api):
 
 
 async def test_settling_books_the_amount_and_the_fee_that_was_signed_and_frees_the_reserve_at_once(world):
-    scene = Scene(world, base_decimals=18)  # The amount must be in the source token's scale, whatever this is.
+    scene = Scene(world, base_decimals=18)  # What is burned and booked is in the source token's scale.
+    scene.bridge.set_rate(10**12)
     world.config["prices"]["ETH"] = {"usd": "2000"}
     approve(scene, 2**256 - 1)
     async with world.serve() as api:
@@ -53,7 +54,7 @@ async def test_settling_books_the_amount_and_the_fee_that_was_signed_and_frees_t
         assert abi.unhex(transaction["input"])[:4] == abi.selector("execute(address,uint256,bytes)")
         assert (transaction["to"], transaction["value"]) == (scene.home.holder.lower(), "0x0")
         [message] = scene.bridge.messages()
-        assert message == (abi.unhex(sent["messageId"]), user.address, 12_345_678)
+        assert message == (abi.unhex(sent["messageId"]), user.address, 12_345_678 * 10**12)
 
         query = "SELECT kind, debit, amount, usd_rate, user_id FROM journal WHERE starts_with(ref, $1)"
         booked, who = {kind: rest for kind, *rest in await api.sql(query, name)}, user.address.lower()

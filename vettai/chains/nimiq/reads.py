@@ -122,12 +122,10 @@ async def look_up(node: Node, hashes: Sequence[str]) -> dict[str, Transaction | 
     return dict(zip(hashes, map(_found, hashes, answers), strict=True))
 
 
-async def read_payer(node: Node, tx_hash: str) -> Payer:
-    """Read who paid a mined transaction. Raises `NodeUnavailable` if the node does not show it."""
-    found = (await look_up(node, [tx_hash]))[tx_hash]
-    if not isinstance(found, Transaction):
-        raise NodeUnavailable(f"the node does not show transaction {tx_hash}")
-    return found.payer
+async def read_payers(node: Node, hashes: Sequence[str]) -> dict[str, Payer]:
+    """Read who paid mined transactions, by hash. It leaves out those that the node does not show."""
+    found = await look_up(node, hashes)
+    return {tx_hash: each.payer for tx_hash, each in found.items() if isinstance(each, Transaction)}
 
 
 def _found(
