@@ -71,6 +71,12 @@ class Rig:
         """The service with its default logs, written to a file."""
         url = self.config["database"]["url"] if "database" in self.config else self.add_database()
         port, path = free_port(), self.directory / "config.toml"
+        for asset in self.config["assets"].values():
+            if "wallet" in asset:
+                # A limit that is never reached, so that the figures include the gates that a real config has.
+                asset.setdefault("daily_outflow", str(10**12))
+        for wallet in self.config["wallets"].values():
+            wallet.setdefault("daily_fees", str(10**6))
         path.write_text(tomli_w.dumps(self.config | {"http": {"listen": f"127.0.0.1:{port}"}}))
         self.api = self.stack.enter_context(api_client(f"http://127.0.0.1:{port}", admin_key(url, "bench")))
         log = self.stack.enter_context((self.directory / "service.log").open("w"))

@@ -1,24 +1,38 @@
 """Makes a database ready for a config."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import trio
 
 from vettai.config import Config
 from vettai.db import Database, DatabaseUnavailable, Tx
+from vettai.db.audit import Authority
 from vettai.db.migrate import MIGRATION_SECONDS_MAX, apply_migrations, migrate, read_scripts, take_boot_turn
 from vettai.errors import Refusal
-from vettai.ledger.assets import register_assets
+from vettai.ledger.assets import check_assets, register_assets
 from vettai.logs import log
+from vettai.payouts.admission.limit_changes import Difference, apply_limits, tighten_limits
 from vettai.payouts.store import refuse_stranding
 from vettai.wallets.store import register_wallets
 
 
+class Rehearsal(NamedTuple):
+    migrations: list[str]
+    """Those that a boot would apply."""
+    laxer: list[Difference]
+    """The config's limits that would not take effect."""
+
+
 async def prepare_database(db: Database, config: Config | None, *, wait_seconds: float = 0) -> None:
     """Migrate, and check the config against what is stored. A server that is not up yet is waited for."""
+    if config:
+        config.require_outflow_limits()
     deadline = trio.current_time() + wait_seconds
     while True:
         try:
+            if config:
+                await db.read(_require_fsync, config)
             await migrate(db)
             if config:
                 await db.write(_register, config)
@@ -30,27 +44,44 @@ async def prepare_database(db: Database, config: Config | None, *, wait_seconds:
         await trio.sleep(1)
 
 
-async def rehearse_boot(db: Database, config: Config) -> list[str]:
-    """Do what `prepare_database` does, and roll it back. Return the migrations that it would apply."""
-    missing: list[str] = []
+async def rehearse_boot(db: Database, config: Config) -> Rehearsal:
+    """Do to the database what `prepare_database` does, and roll it back."""
+    rehearsal = Rehearsal([], [])
 
     async def rehearse(tx: Tx) -> None:
-        missing[:] = await apply_migrations(tx, scripts)
-        await _register(tx, config)
+        await _require_fsync(tx, config)
+        rehearsal.migrations[:] = await apply_migrations(tx, scripts)
+        rehearsal.laxer[:] = await _register(tx, config)
         raise _RollBack
 
     scripts = read_scripts()
     with suppress(_RollBack):
         await db.write(rehearse, seconds=MIGRATION_SECONDS_MAX)
-    return missing
+    return rehearsal
+
+
+async def apply_config_limits(tx: Tx, config: Config, by: Authority) -> list[Difference]:
+    """Make a config's limits the stored ones, and return those that changed. Raises `Refusal`."""
+    config.require_outflow_limits()
+    await take_boot_turn(tx)
+    await check_assets(tx, config)
+    return await apply_limits(tx, config, by)
 
 
 class _RollBack(Exception):
     """Ends a transaction with nothing saved."""
 
 
-async def _register(tx: Tx, config: Config) -> None:
+async def _require_fsync(tx: Tx, config: Config) -> None:
+    if config.main_network and await tx.fetchval("SELECT current_setting('fsync') = 'off'"):
+        expected = f"a server with fsync on, since {config.main_network} is a main network"
+        raise Refusal.mismatch("database.url", expected, "fsync off, with which a power cut can pay twice")
+
+
+async def _register(tx: Tx, config: Config) -> list[Difference]:
+    """Return the config's limits that are laxer than the stored ones."""
     await take_boot_turn(tx)
     await register_wallets(tx, config)
     await refuse_stranding(tx, config)
     await register_assets(tx, config)
+    return await tighten_limits(tx, config)

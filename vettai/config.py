@@ -9,24 +9,20 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from vettai.config_fields import shown
+from vettai.config_fields import UNLIMITED, shown
 from vettai.errors import Refusal
 from vettai.settings.books import BooksConfig
 from vettai.settings.games import GamesConfig
-from vettai.settings.gas import GasConfig
+from vettai.settings.limits import LimitsConfig
 from vettai.settings.monitoring import MonitoringConfig
-from vettai.settings.rewards import RewardsConfig
 from vettai.settings.service import DatabaseSettings, HttpSettings, LogSettings
 from vettai.settings.shop import ShopConfig
 from vettai.settings.webhooks import WebhooksConfig
-from vettai.settings.withdrawals import WithdrawalsConfig
 
 DATABASE_URL_VARIABLE = "VETTAI_DATABASE_URL"
 
 
-class Config(
-    RewardsConfig, ShopConfig, GamesConfig, WithdrawalsConfig, GasConfig, WebhooksConfig, BooksConfig, MonitoringConfig
-):
+class Config(LimitsConfig, ShopConfig, GamesConfig, WebhooksConfig, BooksConfig, MonitoringConfig):
     database: DatabaseSettings = DatabaseSettings()
     http: HttpSettings = HttpSettings()
     log: LogSettings = LogSettings()
@@ -35,6 +31,24 @@ class Config(
     def database_url(self) -> str | None:
         url = self.database.url
         return url.get_secret_value() if url else os.environ.get(DATABASE_URL_VARIABLE) or None
+
+    @property
+    def main_network(self) -> str | None:
+        """The name of a network whose money may be real, if there is one."""
+        return next((name for name, network in self.networks.items() if network.is_main), None)
+
+    def require_outflow_limits(self) -> None:
+        """Raise `Refusal` if an on-chain asset says nothing of its outflow. A development chain's need not."""
+        for symbol, asset in self.assets.items():
+            if asset.wallet and asset.daily_outflow is None and not self.wallets[asset.wallet].network.is_development:
+                expected = f'the most that may leave in a day, or "{UNLIMITED}"'
+                raise Refusal.mismatch(f"assets.{symbol}.daily_outflow", expected, "nothing")
+
+    def require_database_url(self) -> None:
+        """Raise `Refusal` if a main network's books would be in a private cluster, which nothing backs up."""
+        if self.main_network and not self.database_url:
+            expected = f"a URL here or in {DATABASE_URL_VARIABLE}, since {self.main_network} is a main network"
+            raise Refusal.mismatch("database.url", expected, "nothing")
 
 
 def load_config(path: Path) -> Config:

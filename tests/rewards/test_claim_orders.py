@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trio
 
+from supervisors.boot import prepare_database
 from tests.offline import offline_nimiq
 from tests.world import NIM, nimiq_recipient
 from vettai.config import parse_config
@@ -85,6 +86,7 @@ async def test_no_order_of_claims_and_releases_overruns_a_cap_or_loses_a_claim(w
     world.now = datetime(2027, 3, 1, tzinfo=UTC)
     async with world.database() as db:
         history, chance = History(world, db, parse_config(world.config, world.directory)), random.Random(seed)
+        await prepare_database(db, history.config)
         steps = [history.claim] * 3 + [history.release, history.end, history.retry]
         for _ in range(30):
             async with trio.open_nursery() as nursery:

@@ -6,6 +6,8 @@ import trio
 from tests.offline import offline_nimiq
 from tests.world import eventually, nimiq_recipient
 from vettai.config import parse_config
+from vettai.db.audit import Authority
+from vettai.payouts.admission.limit_changes import apply_limits
 from vettai.rewards.claims import release_all
 
 NOON = datetime(2027, 3, 3, 12, tzinfo=UTC)
@@ -205,6 +207,9 @@ async def test_held_claims_follow_their_budget_through_changes_of_the_config(wor
         await release(world, api)
         assert (await api.payout("1"))["reason"] == "unknown_budget"
         world.config["budgets"] = {"quests": QUESTS}
+        await release(world, api)
+        assert (await api.payout("1"))["reason"] == "budget_total"
+        await api.db.write(apply_limits, parse_config(world.config, world.directory), Authority("ann", "more quests"))
         await release(world, api)
         assert (await api.payout("1"))["status"] == "queued"
     world.config["budgets"] = {"quests": QUESTS | {"per_recipient_daily": "1"}}

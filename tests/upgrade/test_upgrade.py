@@ -51,6 +51,15 @@ class Upgrade:
         nodes = {"appchain": self.home, "base": self.base, "nimiq": self.nimiq}
         # When CHANGELOG.md asks users to edit their config, make that edit here, and no other.
         world.config = pointed_at(self.recording.config, world.database_url, nodes, world.config["webhooks"])
+        for asset in world.config["assets"].values():
+            if "wallet" in asset:
+                asset.setdefault("daily_outflow", "unlimited")
+        # It tops a key up with more than the default allows in a day.
+        world.config["wallets"]["gas"]["daily_fees"] = "20"
+        # None keeps the default, where the world would put "unlimited".
+        world.config["wallets"] = {
+            name: {"daily_fees": None} | wallet for name, wallet in world.config["wallets"].items()
+        }
         self.bridge = world.config["withdrawals"]["routes"][1]["bridge"]
 
     def hand_over_secrets(self):

@@ -3,8 +3,11 @@ from datetime import UTC, datetime, timedelta
 
 import trio
 
-from tests.withdrawals.scene import BASE, HOME, Scene, alerts_become, new_user, refusal
-from tests.world import USDC
+from supervisors.boot import prepare_database
+from tests.payouts.fakes import FakeEvm
+from tests.withdrawals.scene import BASE, DOMAIN, HOME, Scene, alerts_become, new_user, refusal
+from tests.world import ETHER, USDC, eventually
+from vettai.config import parse_config
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 
@@ -69,3 +72,33 @@ async def test_a_withdrawal_that_stays_unsigned_raises_an_alert_until_it_ends(wo
         assert name in (await alerts_become(api, "withdrawal_unsigned", route))[route]
         await api.create(f"/v1/payouts/{name}/cancel", reason="too long")
         await alerts_become(api, "withdrawal_unsigned")
+
+
+async def test_own_deposits_leave_under_their_own_ceiling_and_a_laxer_process_lifts_no_users_limit(world):
+    evm, world.now = FakeEvm(world), NOON
+    settings = {"routes": [{"asset": "USDC", "network": "appchain"}], "max_usd": "90", "user_daily_usd": "1000"}
+    world.config |= {"signin": {"domain": DOMAIN}, "prices": {"USDC": {"usd": "1"}}, "withdrawals": settings}
+    settings["user_daily_count"], world.config["assets"]["USDC"]["daily_outflow"] = 4, "100"
+    async with world.database() as db:
+        await prepare_database(db, parse_config(world._document(0), world.directory))
+    del settings["max_usd"], settings["user_daily_usd"], settings["user_daily_count"]
+    del world.config["assets"]["USDC"]["daily_outflow"]
+    async with evm.serve() as api:
+        user = await new_user(api, "500")
+        evm.chain.fund(user.address, ETHER)
+        evm.mint(user.address, 100 * USDC)
+        evm.chain.send(evm.token, "transfer(address,uint256)", evm.holder, 100 * USDC, sender=user.address)
+
+        async def credited():
+            return await user.balance() == (600, 0)
+
+        await eventually(credited)
+        assert (await user.routes())[HOME]["maxAmount"] == "90"
+        assert refusal(await user.ask("91")) == (409, "above_maximum")
+        for amount in ("50", "50", "20"):
+            await user.until(await user.withdraw(amount), "delivered")
+        used = await api.read("/v1/budgets")
+        assert (used["outflows"][0]["used"], used["returns"][0]["used"]) == ("20", "100")
+        assert "25 USDC in several" in (await user.ask("6")).json()["detail"]
+        await user.withdraw("1")
+        assert "make 4 withdrawals" in (await user.ask("1")).json()["detail"]

@@ -39,7 +39,13 @@ class Network(Section):
 
     @property
     def is_development(self) -> bool:
+        """Whether it is a chain on a developer's own machine, where no limit is required or has a default."""
         return False
+
+    @property
+    def is_main(self) -> bool:
+        """Whether its money may be real. That goes for every chain not known to be for tests or development."""
+        return True
 
 
 class WalletSettings(KeySettings):
@@ -60,6 +66,8 @@ class AssetSettings(Section):
     decimals: int = Field(ge=0, le=36)
     approval_above: str | None = None
     daily_outflow: str | None = None
+    daily_returns: str | None = None
+    """The ceiling on deposits that go back to their depositors. Left out, it is as high as `daily_outflow`."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from vettai.chains.transport import Endpoint, http_client
 from vettai.cli.common import database_url
 from vettai.cli.nodes import open_nodes
 from vettai.config import Config
+from vettai.config_fields import UNLIMITED
 from vettai.db import DatabaseUnavailable, open_database
 from vettai.errors import Problem, Refusal
 from vettai.money import format_amount
@@ -31,7 +32,8 @@ class Checks:
         self.failed = False
 
     async def run(self, keys: bool) -> None:
-        self._limits()
+        with self._checking("limits"):
+            self._limits()
         with self._checking("database"):
             await self._database()
         for wallet in self._config.wallets.values() if keys else ():
@@ -57,12 +59,14 @@ class Checks:
 
     def _limits(self) -> None:
         for symbol, asset in self._config.assets.items():
-            if asset.wallet and asset.daily_outflow is None:
+            if asset.wallet and asset.daily_outflow == UNLIMITED:
                 self._say("warn", f"assets.{symbol}", "no daily_outflow, so a leaked API key can take all of it")
+        self._config.require_outflow_limits()
 
     async def _database(self) -> None:
         if url := self._config.database_url:
             return await self._boot(url)
+        self._config.require_database_url()
         from vettai.sandbox.postgres import find_binaries
 
         find_binaries()
@@ -78,11 +82,13 @@ class Checks:
         async with open_database(url) as db:
             try:
                 [(version, fsync)] = await db.read(lambda tx: tx.fetch(query))
-                missing = await rehearse_boot(db, self._config)
+                missing, laxer = await rehearse_boot(db, self._config)
             except DatabaseUnavailable as error:
                 return self._say("FAIL", "database", repr(error.cause))
             except Refusal as refusal:
                 return self._say("FAIL", "database", str(refusal).removeprefix("database.url: "))
+        for each in laxer:
+            self._say("warn", each.limit.setting, each.warning)
         if not fsync:
             self._say("warn", "database", "fsync is off, so a power cut can lose commits and pay twice")
         return self._say("ok", "database", f"PostgreSQL {version}; migrations to apply: {len(missing)}")

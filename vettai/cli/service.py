@@ -28,6 +28,8 @@ def run(*, config: ConfigPath = DEFAULT_CONFIG, role: Literal["all", "api", "tre
     from vettai.logs import configure_logs
 
     settings = load_config(config)
+    settings.require_outflow_limits()
+    settings.require_database_url()
     configure_logs(settings.log.level)
     with database_url(settings, config) as url:
         trio.run(run_until_signal, settings, url, role)

@@ -11,13 +11,14 @@ from vettai.db import Tx, Unnest
 from vettai.errors import Conflict, Invalid
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import rows, store
-from vettai.payouts.admission import allowances
-from vettai.payouts.admission.gates import Usage, pass_gates, uses_allowance
+from vettai.payouts.admission import backlog
+from vettai.payouts.admission.gates import Usage, is_exempt, needs_approval, pass_gates
 from vettai.payouts.admission.ips import hash_ips, parse_ip
+from vettai.payouts.admission.limits import under_stored_budgets
 from vettai.payouts.model import NewPayout, Payout
 
 _NEW = Unnest(
-    1,
+    4,
     id="text",
     asset="text",
     decimals="int",
@@ -33,15 +34,25 @@ _NEW = Unnest(
     family="text",
     route="text",
     gate="text",
+    needs_approval="boolean",
 )
+# The same statement counts those that are queued against the day $1, but for the ids in $2, which pass no gate.
+# $3 has, by id, the parts that return deposits.
 _INSERT = f"""
-    INSERT INTO payouts (
-        id, asset, decimals, recipient, amount, kind, debit, reserve, user_id, budget, ip_hash, wallet, family,
-        route, reason, status
+    WITH made AS (
+        INSERT INTO payouts (
+            id, asset, decimals, recipient, amount, kind, debit, reserve, user_id, budget, ip_hash, wallet, family,
+            needs_approval, route, reason, status
+        )
+        SELECT id, asset, decimals, recipient, amount, kind, debit, reserve, user_id, budget, ip_hash, wallet, family,
+            needs_approval, route::jsonb, gate, CASE WHEN gate IS NULL THEN 'queued' ELSE 'held' END
+        FROM {_NEW} ON CONFLICT (id) DO NOTHING RETURNING {rows.COLUMNS}
+    ), counted AS (
+        INSERT INTO admissions (day, payout, asset, budget, recipient, ip_hash, amount, returned)
+        SELECT $1, seq, asset, budget, recipient, ip_hash, amount, coalesce(($3::jsonb ->> id)::numeric, 0)
+        FROM made WHERE status = 'queued' AND id <> ALL($2::text[])
     )
-    SELECT id, asset, decimals, recipient, amount, kind, debit, reserve, user_id, budget, ip_hash, wallet, family,
-        route::jsonb, gate, CASE WHEN gate IS NULL THEN 'queued' ELSE 'held' END
-    FROM {_NEW} ON CONFLICT (id) DO NOTHING RETURNING {rows.COLUMNS}
+    SELECT * FROM made
 """
 
 
@@ -98,16 +109,16 @@ async def create_payouts(tx: Tx, config: Config, requests: Sequence[NewPayout]) 
 
     Raises `Conflict` if an id has other content, or if a new claim could never fit its daily cap.
     """
+    requests = await under_stored_budgets(tx, config, requests)
     hashes = await hash_ips(tx, {request.ip for request in requests if request.ip})
     requests = [request._replace(ip_hash=hashes[request.ip]) if request.ip else request for request in requests]
     firsts: dict[str, NewPayout] = {}
     for request in requests:
         firsts.setdefault(request.id, request)
-    usage = await allowances.lock_usage(tx, config, requests)
+    usage = await backlog.take_turn(tx, config, requests)
     # A repeat must not use an allowance twice. Under the lock, no twin of it can be stored after this read.
-    stored = await store.by_id(tx, [new.id for new in firsts.values() if uses_allowance(config, new)])
-    created = await _insert(tx, config, usage, [new for new in firsts.values() if new.id not in stored])
-    await allowances.record(tx, config, usage.day, list(created.values()))
+    stored = await store.by_id(tx, [new.id for new in firsts.values() if usage.competes(new)])
+    created = await _insert(tx, usage, [new for new in firsts.values() if new.id not in stored])
     stored |= created
     stored |= await store.by_id(tx, [payout_id for payout_id in firsts if payout_id not in stored])
     for payout in created.values():
@@ -118,24 +129,28 @@ async def create_payouts(tx: Tx, config: Config, requests: Sequence[NewPayout]) 
     return [Submitted(stored[request.id], created.pop(request.id, None) is not None) for request in requests]
 
 
-async def _insert(tx: Tx, config: Config, usage: Usage, requests: Sequence[NewPayout]) -> dict[str, Payout]:
+async def _insert(tx: Tx, usage: Usage, requests: Sequence[NewPayout]) -> dict[str, Payout]:
     """Return, by id, those whose ids were free."""
     arrays = _NEW.of(
         requests,
         wallet=[new.wallet.name for new in requests],
         family=[new.wallet.network.kind for new in requests],
         route=[new.route and route_to_json(new.route) for new in requests],
-        gate=[_first_gate(config, usage, new) for new in requests],
+        gate=[_first_gate(usage, new) for new in requests],
+        needs_approval=[needs_approval(usage, new) for new in requests],
     )
-    return {payout.id: payout for payout in await rows.fetch(tx, _INSERT, *arrays)}
+    exempt = [new.id for new in requests if is_exempt(new)]
+    returned = {payout_id: str(part) for payout_id, part in usage.returned_by_payout.items()}
+    return {payout.id: payout for payout in await rows.fetch(tx, _INSERT, usage.day, exempt, returned, *arrays)}
 
 
-def _first_gate(config: Config, usage: Usage, new: NewPayout) -> str | None:
-    cap = config.caps[new.budget].per_recipient_daily if new.budget else None
+def _first_gate(usage: Usage, new: NewPayout) -> str | None:
+    # A prize has no caller to refuse. Above a cap that another config stored, it is held until that is raised.
+    cap = usage.caps[new.budget].per_recipient_daily if new.budget and new.kind == "payout" else None
     if cap is not None and new.amount > cap:
         most = f"{format_amount(cap, new.decimals)} {new.asset}"
         raise Conflict("over_daily_cap", f"{new.id} could never be paid: {new.budget} allows a recipient {most} a day")
-    return pass_gates(config, usage, new)
+    return pass_gates(usage, new)
 
 
 def _require_budget(config: Config, name: str, symbol: str) -> None:

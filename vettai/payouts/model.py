@@ -73,6 +73,8 @@ class Payout(NamedTuple):
     created_at: datetime
     overrides: list[str]
     """The gates that a person has opened for it, and the foreign transfers that a person has said were not it."""
+    needs_approval: bool
+    """Whether it has been over its asset's `approval_above`. A higher threshold does not clear it."""
     status: Status
     reason: str | None
     needs_review: bool

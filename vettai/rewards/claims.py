@@ -1,7 +1,10 @@
 """Held payouts: releasing those that now fit, and telling a person about those that need one."""
 
+from collections import Counter
 from datetime import date
+from typing import Annotated
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from vettai.config import Config
@@ -9,12 +12,13 @@ from vettai.db import Database, Tx
 from vettai.db.alerts import replace_alerts
 from vettai.money import format_amount
 from vettai.payouts.admission import gates, release_held
-from vettai.payouts.admission.allowances import read_totals
+from vettai.payouts.admission.allowances import read_allowances
 from vettai.views import Amount
 
 # A budget's daily caps raise no alert: they hold claims in normal play, and reset at midnight.
 _ALERTS = {
     gates.OUTFLOW_GATE: ("outflow_limit", "payouts are held by assets.{}.daily_outflow; check that they are yours"),
+    gates.RETURNS_GATE: ("returns_limit", "withdrawals of users' own deposits are held by assets.{}.daily_returns"),
     gates.APPROVAL_GATE: ("approval_waiting", "payouts over assets.{}.approval_above wait for an admin"),
     gates.TOTAL_GATE: ("budget_spent", "claims are held until budgets.{}.total is raised"),
     gates.NO_BUDGET: ("budget_missing", "claims are held because the config has no budgets.{} of their asset"),
@@ -44,6 +48,7 @@ class AllowancesView(TypedDict):
     day: date
     budgets: list[BudgetView]
     outflows: list[OutflowView]
+    returns: Annotated[list[OutflowView], Field(description="Deposits that went back, which `outflows` leaves out")]
 
 
 async def release_all(db: Database, config: Config) -> None:
@@ -60,7 +65,7 @@ async def refresh_hold_alerts(tx: Tx) -> None:
 
 
 async def allowances_view(tx: Tx, config: Config) -> AllowancesView:
-    usage = await read_totals(tx, list(config.assets))
+    usage = (await read_allowances(tx, config, list(config.assets))).usage
 
     def shown(units: int, symbol: str) -> str:
         return format_amount(units, config.assets[symbol].decimals)
@@ -69,16 +74,24 @@ async def allowances_view(tx: Tx, config: Config) -> AllowancesView:
         {
             "name": name,
             "asset": caps.asset,
-            "used": shown(usage.by_budget[caps.asset, name], caps.asset),
+            "used": shown(usage.by_budget[usage.identities[caps.asset], name], caps.asset),
             "total": None if caps.total is None else shown(caps.total, caps.asset),
             "perRecipientDaily": None if (daily := caps.per_recipient_daily) is None else shown(daily, caps.asset),
             "recipientsPerIpDaily": caps.recipients_per_ip_daily,
         }
-        for name, caps in config.caps.items()
+        for name, caps in usage.caps.items()
     ]
-    outflows: list[OutflowView] = [
-        {"asset": symbol, "used": shown(usage.outflow[symbol], symbol), "limit": shown(limits.daily_outflow, symbol)}
-        for symbol, limits in config.limits.items()
-        if limits.daily_outflow is not None
-    ]
-    return {"day": usage.day, "budgets": budgets, "outflows": outflows}
+
+    def ceilings(name: str, used: Counter[str]) -> list[OutflowView]:
+        return [
+            {"asset": symbol, "used": shown(used[usage.identities[symbol]], symbol), "limit": shown(limit, symbol)}
+            for symbol in config.assets
+            if (limit := getattr(usage.limits[symbol], name)) is not None
+        ]
+
+    return {
+        "day": usage.day,
+        "budgets": budgets,
+        "outflows": ceilings("daily_outflow", usage.outflow),
+        "returns": ceilings("daily_returns", usage.returned),
+    }

@@ -13,6 +13,7 @@ from eth_account import Account
 from nacl.signing import SigningKey
 
 from vettai.chains.nimiq.addresses import nimiq_address
+from vettai.config_fields import UNLIMITED
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.bridge import LocalBridge
 from vettai.sandbox.evm import EvmChain
@@ -22,6 +23,7 @@ from vettai.sandbox.postgres import Cluster, private_cluster
 
 APPCHAIN_ID, BASE_ID = 957, 8453
 _EVM_BLOCK_SECONDS = 0.25
+_NO_FEE_LIMIT = {"daily_fees": UNLIMITED}
 
 StartChain = Callable[..., AbstractContextManager[EvmChain]]
 """`anvil`, or a function that starts another node from the same arguments."""
@@ -108,11 +110,11 @@ def _fund_treasury(stage: Stage, port: int) -> None:
             "appchain": evm | {"chain_id": APPCHAIN_ID, "rpc": [stage.appchain.url]},
             "base": evm | {"chain_id": BASE_ID, "rpc": [stage.base.url]},
         },
-        "wallets": {"hot": hot, "nim": nim},
+        "wallets": {"hot": hot | _NO_FEE_LIMIT, "nim": nim | _NO_FEE_LIMIT},
         "assets": {
-            "NIM": {"wallet": "nim", "decimals": 5},
-            "ETH": {"wallet": "hot", "decimals": 18},
-            "USDC": {"wallet": "hot", "token": usdc, "decimals": 6},
+            "NIM": {"wallet": "nim", "decimals": 5, "daily_outflow": UNLIMITED},
+            "ETH": {"wallet": "hot", "decimals": 18, "daily_outflow": UNLIMITED},
+            "USDC": {"wallet": "hot", "token": usdc, "decimals": 6, "daily_outflow": UNLIMITED},
             "DIAMOND": {"decimals": 0},
             "CLIP": {"decimals": 0},
         },
@@ -139,6 +141,7 @@ def _add_budget(stage: Stage) -> None:
 
 def _add_gas_wallet(stage: Stage) -> None:
     gas = stage.config["wallets"]["gas"] = new_wallet(stage.directory / "sandbox-gas.key", "evm", "appchain")
+    gas |= _NO_FEE_LIMIT
     stage.appchain.fund(gas["address"], 1000 * 10**18)
     levels = {"hot": {"floor": "1", "target": "10"}}
     stage.config["gas"] = {"appchain": {"wallet": "gas", "every_seconds": 1, "keys": levels, "accounts": levels}}

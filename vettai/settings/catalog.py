@@ -82,6 +82,15 @@ class Catalog(Section):
             addresses[wallet.network.identity] |= {wallet.address, wallet.holder}
         return addresses
 
+    @cached_property
+    def asset_identities(self) -> dict[str, str]:
+        """By symbol, each on-chain asset's chain and token, spelt as in the view `asset_identities`."""
+        return {
+            symbol: f"{self.wallets[asset.wallet].network.identity}/{asset.token or 'coin'}"
+            for symbol, asset in self.assets.items()
+            if asset.wallet
+        }
+
     def asset(self, symbol: str) -> AssetSettings:
         """Look up the asset that a caller named. Raises `Invalid`."""
         if symbol not in self.assets:
@@ -129,7 +138,7 @@ class Catalog(Section):
         listed: dict[tuple[str, str | None], str] = {}
         for symbol, asset in self.assets.items():
             key = f"assets.{symbol}"
-            for limit in ("approval_above", "daily_outflow"):
+            for limit in ("approval_above", "daily_outflow", "daily_returns"):
                 limit_setting(f"{key}.{limit}", getattr(asset, limit), asset.decimals)
             if asset.wallet is None:
                 continue

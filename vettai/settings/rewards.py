@@ -69,6 +69,11 @@ class AssetLimits(NamedTuple):
 
     approval_above: int | None = None
     daily_outflow: int | None = None
+    daily_returns: int | None = None
+
+    @property
+    def has_ceiling(self) -> bool:
+        return self.daily_outflow is not None or self.daily_returns is not None
 
 
 class RewardsConfig(Catalog):
@@ -95,6 +100,11 @@ class RewardsConfig(Catalog):
             symbol: AssetLimits(
                 self._units(f"assets.{symbol}.approval_above", asset.approval_above, symbol),
                 self._units(f"assets.{symbol}.daily_outflow", asset.daily_outflow, symbol),
+                self._units(
+                    f"assets.{symbol}.daily_returns",
+                    asset.daily_outflow if asset.daily_returns is None else asset.daily_returns,
+                    symbol,
+                ),
             )
             for symbol, asset in self.assets.items()
         }

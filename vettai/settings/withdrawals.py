@@ -17,6 +17,8 @@ from vettai.settings.catalog import Catalog
 USD_DECIMALS = 18
 """Dollars are counted in base units too."""
 
+RELAY_FEE_PERCENT_DEFAULT = 20
+
 _Lifetime = Annotated[float, Field(gt=0, le=366 * 86_400)]
 
 
@@ -51,6 +53,7 @@ class WithdrawalSettings(Section):
     user_daily_usd: str | None = None
     """Left out, it is `max_usd`."""
     user_outflow_percent: int = Field(25, gt=0, le=100)
+    relay_fee_percent_max: int = Field(RELAY_FEE_PERCENT_DEFAULT, ge=0)
     unsigned_seconds: _Lifetime = 900
     overdue_seconds: _Lifetime = 3600
     cache_seconds: float = Field(1, ge=0, le=60)
@@ -65,6 +68,21 @@ class DepositSettings(Section):
 class Bounds(NamedTuple):
     least: int
     most: int
+
+
+class WithdrawalLimits(NamedTuple):
+    """The limits of `WithdrawalSettings`, with dollars in base units."""
+
+    min_usd: int
+    max_usd: int
+    user_daily_count: int
+    user_daily_usd: int
+    user_outflow_percent: int
+    relay_fee_percent_max: int | None
+
+    @property
+    def usd_range(self) -> Bounds:
+        return Bounds(self.min_usd, self.max_usd)
 
 
 class WithdrawalRoute(NamedTuple):
@@ -98,15 +116,18 @@ class WithdrawalsConfig(Catalog):
         return routes
 
     @cached_property
-    def withdrawal_usd_range(self) -> Bounds:
-        least = amount_setting("withdrawals.min_usd", self.withdrawals.min_usd, USD_DECIMALS)
-        return Bounds(least, amount_setting("withdrawals.max_usd", self.withdrawals.max_usd, USD_DECIMALS))
-
-    @cached_property
-    def user_daily_usd(self) -> int:
-        text = self.withdrawals.user_daily_usd
-        return amount_setting(
-            "withdrawals.user_daily_usd", self.withdrawals.max_usd if text is None else text, USD_DECIMALS
+    def withdrawal_limits(self) -> WithdrawalLimits:
+        settings = self.withdrawals
+        daily_usd = settings.max_usd if settings.user_daily_usd is None else settings.user_daily_usd
+        in_development = bool(self.wallets) and all(each.network.is_development for each in self.wallets.values())
+        caps_relay_fees = "relay_fee_percent_max" in settings.model_fields_set or not in_development
+        return WithdrawalLimits(
+            amount_setting("withdrawals.min_usd", settings.min_usd, USD_DECIMALS),
+            amount_setting("withdrawals.max_usd", settings.max_usd, USD_DECIMALS),
+            settings.user_daily_count,
+            amount_setting("withdrawals.user_daily_usd", daily_usd, USD_DECIMALS),
+            settings.user_outflow_percent,
+            settings.relay_fee_percent_max if caps_relay_fees else None,
         )
 
     def evm_network(self, name: str, key: str) -> EvmNetwork:
@@ -133,10 +154,10 @@ class WithdrawalsConfig(Catalog):
 
     @model_validator(mode="after")
     def _check_withdrawals(self) -> Self:
-        least, most = self.withdrawal_usd_range
-        if most < least:
+        limits = self.withdrawal_limits
+        if limits.max_usd < limits.min_usd:
             raise Refusal.mismatch("withdrawals.max_usd", "at least min_usd", repr(self.withdrawals.max_usd))
-        if self.user_daily_usd < most:
+        if limits.user_daily_usd < limits.max_usd:
             found = repr(self.withdrawals.user_daily_usd)
             raise Refusal.mismatch("withdrawals.user_daily_usd", "at least max_usd", found)
         for symbol, price in self.prices.items():

@@ -17,6 +17,7 @@ from vettai.ledger.journal import Reserve, free_reserves, take_reserve
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import operations
 from vettai.payouts import store as payouts
+from vettai.payouts.admission.limits import read_limits
 from vettai.payouts.intake import parse_recipient, wallet_of
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.views import Amount
@@ -131,7 +132,7 @@ async def send(tx: Tx, config: Config, name: str, to: str, chain_id: int | None)
     _require(conversion, "reserved", "sent")
     if config.withdrawals.paused or ((listed := config.routes.get((symbol, chain_id))) and listed.paused):
         raise paused(symbol)
-    limits.require_within_outflow(config, symbol, conversion.amount)
+    limits.require_within_outflow(await read_limits(tx, config), symbol, conversion.amount)
     [withdrawal] = await store.create(tx, config, [request])
     return ConversionResult(_announce(tx, conversion._replace(withdrawal=withdrawal)), created=True)
 

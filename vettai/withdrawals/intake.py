@@ -18,6 +18,7 @@ from vettai.errors import Conflict, Invalid, Problem, Unavailable
 from vettai.ledger.accounts import canonical_user, user_account
 from vettai.ledger.journal import Reserve, booked_holdings, take_reserve
 from vettai.money import format_amount, parse_amount
+from vettai.payouts.admission.limits import Limits, read_limits
 from vettai.payouts.intake import parse_recipient
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.settings.withdrawals import Bounds, WithdrawalRoute
@@ -51,6 +52,7 @@ class RouteView(TypedDict):
 class _CheckedRequest(NamedTuple):
     request: NewWithdrawal
     quote: BridgeQuote | None
+    price: int
 
 
 class Accepted(NamedTuple):
@@ -62,6 +64,7 @@ class _Conditions(NamedTuple):
     prices: dict[str, int]
     closed_wallets: set[str]
     """The wallets that are paused, or whose books have not opened yet."""
+    limits: Limits
 
 
 def find_route(config: Config, symbol: str, chain_id: int) -> WithdrawalRoute:
@@ -143,20 +146,18 @@ class WithdrawalIntake:
     async def _check(self, user: SignedIn, route: WithdrawalRoute, request: NewWithdrawal) -> _CheckedRequest:
         conditions, amount = await self._conditions.submit(None), request.payout.amount
         _require_open(route, conditions)
-        model.check_value(amount, route.decimals, conditions.prices.get(route.asset), self._config.withdrawal_usd_range)
-        limits.require_within_outflow(self._config, route.asset, amount)
+        _check_size(conditions.limits, request.payout, conditions.prices.get(route.asset))
         if quote := await self._route_status.quote(route):
             limits.require_bridge_capacity(self._config, route.asset, quote, 0, amount)
         await self._recipients.require_reachable(user, route)
-        return _CheckedRequest(
-            request._replace(usd=amount * conditions.prices[route.asset] // 10**route.decimals), quote
-        )
+        price = conditions.prices[route.asset]
+        return _CheckedRequest(request._replace(usd=amount * price // 10**route.decimals), quote, price)
 
     async def _allowed(self, route: WithdrawalRoute, conditions: _Conditions, unmined: int) -> Bounds:
         _require_open(route, conditions)
         price = conditions.prices.get(route.asset)
-        least, most = model.amount_range(route.decimals, price, self._config.withdrawal_usd_range)
-        most = min(most, limits.require_within_outflow(self._config, route.asset, least) or most)
+        least, most = model.amount_range(route.decimals, price, conditions.limits.withdrawals.usd_range)
+        most = min(most, limits.require_within_outflow(conditions.limits, route.asset, least) or most)
         if quote := await self._route_status.quote(route):
             most = min(most, limits.require_bridge_capacity(self._config, route.asset, quote, unmined, least))
         return Bounds(least, most)
@@ -168,7 +169,7 @@ class WithdrawalIntake:
         async def read(tx: Tx) -> _Conditions:
             states = await wallet_states(tx, list(self._config.wallets))
             closed = {name for name, state in states.items() if state.paused or state.cursor is None}
-            return _Conditions(await fresh_prices(tx, self._config), closed)
+            return _Conditions(await fresh_prices(tx, self._config), closed, await read_limits(tx, self._config))
 
         return [await self._db.read(read)] * len(callers)
 
@@ -176,6 +177,11 @@ class WithdrawalIntake:
 def _require_open(route: WithdrawalRoute, conditions: _Conditions) -> None:
     if route.paused or route.wallet.name in conditions.closed_wallets:
         raise paused(route.asset)
+
+
+def _check_size(in_force: Limits, payout: NewPayout, price: int | None) -> None:
+    model.check_value(payout.amount, payout.decimals, price, in_force.withdrawals.usd_range)
+    limits.require_within_outflow(in_force, payout.asset, payout.amount)
 
 
 async def _store_batch(tx: Tx, config: Config, batch: Sequence[_CheckedRequest]) -> list[Accepted | Problem]:
@@ -187,7 +193,8 @@ async def _store_batch(tx: Tx, config: Config, batch: Sequence[_CheckedRequest])
     requests = [each.request for each in batch]
     stored = await store.find(tx, [request.payout.id for request in requests])
     funds, unmined = await _uncommitted_funds(tx, config), await limits.unmined(tx)
-    usage = await limits.DailyUsage.read(tx, {request.payout.user_id for request in requests})
+    in_force = await read_limits(tx, config)
+    usage = await limits.DailyUsage.read(tx, in_force, [request.payout for request in requests])
     reserved: dict[str, NewWithdrawal] = {}
     refusals: dict[int, Problem] = {}
     # Reserves are taken in the order in which postings lock balances, to avoid deadlocks.
@@ -196,11 +203,12 @@ async def _store_batch(tx: Tx, config: Config, batch: Sequence[_CheckedRequest])
         if payout.id in stored or payout.id in reserved:
             continue
         try:
+            _check_size(in_force, payout, batch[index].price)
             if quote := batch[index].quote:
                 limits.require_bridge_capacity(
                     config, payout.asset, quote, unmined[payout.asset, request.chain_id], payout.amount
                 )
-            usage.check(config, request)
+            usage.check(request)
             if payout.amount > funds[payout.wallet.name, payout.asset]:
                 raise Conflict("treasury_short", f"the treasury cannot pay this much {payout.asset} just now")
             if not await take_reserve(tx, Reserve(payout.debit, payout.asset, payout.amount)):
@@ -210,7 +218,7 @@ async def _store_batch(tx: Tx, config: Config, batch: Sequence[_CheckedRequest])
             continue
         funds[payout.wallet.name, payout.asset] -= payout.amount
         unmined[payout.asset, request.chain_id] += payout.amount
-        usage.add(payout.user_id, payout.asset, 1, request.usd, payout.amount)
+        usage.add(request)
         reserved[payout.id] = request
     if reserved:
         stored |= zip(reserved, await store.create(tx, config, list(reserved.values())), strict=True)

@@ -1,7 +1,7 @@
 """The limits on withdrawals: a bridge's capacity, an asset's daily outflow, and each user's daily limits."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from vettai.chains.evm.routes import BridgeQuote
@@ -10,6 +10,10 @@ from vettai.db import Tx
 from vettai.errors import Conflict
 from vettai.money import format_amount
 from vettai.payouts.admission.allowances import today
+from vettai.payouts.admission.deposits import deposits_left
+from vettai.payouts.admission.gates import returned_part
+from vettai.payouts.admission.limits import Limits
+from vettai.payouts.model import NewPayout
 from vettai.settings.withdrawals import USD_DECIMALS
 from vettai.withdrawals.store import NewWithdrawal
 
@@ -22,12 +26,14 @@ _UNMINED = """
 """
 # A failed withdrawal adds to the count, as it may have cost gas, but not to the amounts.
 _USED = """
-    SELECT w.user_id, asset, count(*), coalesce(sum(usd) FILTER (WHERE owed), 0),
-        coalesce(sum(amount) FILTER (WHERE owed), 0)
+    SELECT w.user_id, identity, count(*), coalesce(sum(usd) FILTER (WHERE owed), 0),
+        coalesce(sum(amount - coalesce(returned, 0)) FILTER (WHERE owed), 0)
     FROM withdrawals w, LATERAL (
-        SELECT asset, amount, status NOT IN ('failed', 'cancelled') AS owed FROM payout_summaries
-        WHERE seq = w.payout LIMIT 1
+        SELECT asset, amount, status NOT IN ('failed', 'cancelled') AS owed,
+            (SELECT returned FROM returned_deposits WHERE payout = seq)
+        FROM payout_summaries WHERE seq = w.payout LIMIT 1
     ) p
+    JOIN asset_identities ON symbol = asset
     WHERE w.user_id = ANY($1) AND day = $2 AND conversion_id IS NULL GROUP BY 1, 2
 """
 
@@ -46,58 +52,70 @@ def require_bridge_capacity(config: Config, symbol: str, quote: BridgeQuote, pro
     return min(quote.limit, quote.liquidity) - promised
 
 
-def require_within_outflow(config: Config, symbol: str, amount: int) -> int | None:
+def require_within_outflow(limits: Limits, symbol: str, amount: int) -> int | None:
     """Return the asset's daily outflow limit, or None if it has none.
 
     Raises `Conflict` if `amount` is over it, since such a payout would be held for ever.
     """
-    most = _daily_outflow(config, symbol)
+    most = limits.of_asset(symbol).daily_outflow
     if most is not None and amount > most:
-        raise Conflict("above_maximum", f"a withdrawal may be at most {_shown(config, symbol, most)}")
+        raise Conflict("above_maximum", f"a withdrawal may be at most {_shown(limits.config, symbol, most)}")
     return most
 
 
 @dataclass
 class DailyUsage:
-    """What users have withdrawn today."""
+    """What users have withdrawn today, and the limits on that."""
 
+    limits: Limits
+    deposits: Counter[tuple[str, str]]
+    """By account and symbol: what is left of a user's own deposits."""
     counts: Counter[str | None] = field(default_factory=Counter)
     usd: Counter[str | None] = field(default_factory=Counter)
-    amounts: Counter[tuple[str | None, str]] = field(default_factory=Counter)
-    """By user and asset."""
+    outflow: Counter[tuple[str | None, str]] = field(default_factory=Counter)
+    """By user and the asset's identity, without the deposits that went back."""
 
     @classmethod
-    async def read(cls, tx: Tx, users: Collection[str | None]) -> "DailyUsage":
-        usage = cls()
-        for row in await tx.fetch(_USED, list(users), await today(tx)):
-            usage.add(*row)
+    async def read(cls, tx: Tx, limits: Limits, payouts: Sequence[NewPayout]) -> "DailyUsage":
+        limited = {(each.debit, each.asset) for each in payouts if limits.of_asset(each.asset).daily_outflow}
+        usage = cls(limits, await deposits_left(tx, limited, less_held=True))
+        for row in await tx.fetch(_USED, list({each.user_id for each in payouts}), await today(tx)):
+            usage._count(*row)
         return usage
 
-    def add(self, user: str | None, symbol: str, count: int, usd: int, amount: int) -> None:
+    def add(self, request: NewWithdrawal) -> None:
+        payout = request.payout
+        identity = self.limits.config.asset_identities[payout.asset]
+        self._count(payout.user_id, identity, 1, request.usd, self._outflow_part(payout))
+        self.deposits[payout.debit, payout.asset] -= payout.amount
+
+    def check(self, request: NewWithdrawal) -> None:
+        user, symbol, config = request.payout.user_id, request.payout.asset, self.limits.config
+        allowed = self.limits.withdrawals
+        if self.counts[user] >= allowed.user_daily_count:
+            raise _over_daily_limit(f"make {allowed.user_daily_count} withdrawals")
+        if self.usd[user] + request.usd > allowed.user_daily_usd:
+            raise _over_daily_limit(f"withdraw {format_amount(allowed.user_daily_usd, USD_DECIMALS)} USD")
+        # A user's first draw on the day's outflow may be of any size. Later ones are held to a share of it, so that
+        # one large balance leaves room for others.
+        outflow, part = self.limits.of_asset(symbol).daily_outflow, self._outflow_part(request.payout)
+        if outflow is not None and part and (used := self.outflow[user, config.asset_identities[symbol]]):
+            share = outflow * allowed.user_outflow_percent // 100
+            if used + part > share:
+                raise _over_daily_limit(f"take {_shown(config, symbol, share)} in several withdrawals")
+
+    def _count(self, user: str | None, identity: str, count: int, usd: int, outflow: int) -> None:
         self.counts[user] += count
         self.usd[user] += usd
-        self.amounts[user, symbol] += amount
+        self.outflow[user, identity] += outflow
 
-    def check(self, config: Config, request: NewWithdrawal) -> None:
-        user, symbol, settings = request.payout.user_id, request.payout.asset, config.withdrawals
-        if self.counts[user] >= settings.user_daily_count:
-            raise _over_daily_limit(f"make {settings.user_daily_count} withdrawals")
-        if self.usd[user] + request.usd > config.user_daily_usd:
-            raise _over_daily_limit(f"withdraw {format_amount(config.user_daily_usd, USD_DECIMALS)} USD")
-        # A user's first withdrawal of the day may be of any size. Later ones are held to a share of the outflow, or a
-        # user could use it all up by depositing and withdrawing the same money.
-        if (outflow := _daily_outflow(config, symbol)) is not None and self.amounts[user, symbol]:
-            share = outflow * settings.user_outflow_percent // 100
-            if self.amounts[user, symbol] + request.payout.amount > share:
-                raise _over_daily_limit(f"take {_shown(config, symbol, share)} in several withdrawals")
+    def _outflow_part(self, payout: NewPayout) -> int:
+        deposits = self.deposits[payout.debit, payout.asset]
+        return payout.amount - returned_part(payout, deposits, self.limits.of_asset(payout.asset))
 
 
 def _over_daily_limit(allowed: str) -> Conflict:
     return Conflict("daily_limit", f"a user may {allowed} in one UTC day")
-
-
-def _daily_outflow(config: Config, symbol: str) -> int | None:
-    return config.limits[symbol].daily_outflow if symbol in config.limits else None
 
 
 def _shown(config: Config, symbol: str, amount: int) -> str:

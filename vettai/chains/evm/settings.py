@@ -10,6 +10,18 @@ from vettai.config_fields import Count, Seconds
 from vettai.errors import Invalid
 
 _DEVELOPMENT_CHAIN_IDS = (31337, 1337)
+_TEST_CHAIN_IDS = (
+    97,  # BNB Smart Chain's test network
+    901,  # Derive's test network
+    17000,  # Holesky
+    43113,  # Avalanche Fuji
+    80002,  # Polygon Amoy
+    84532,  # Base Sepolia
+    421614,  # Arbitrum Sepolia
+    560048,  # Hoodi
+    11155111,  # Sepolia
+    11155420,  # OP Sepolia
+)
 
 
 def _canonical(text: str) -> str:
@@ -44,3 +56,7 @@ class EvmNetwork(Network):
     @property
     def is_development(self) -> bool:
         return self.chain_id in _DEVELOPMENT_CHAIN_IDS
+
+    @property
+    def is_main(self) -> bool:
+        return not self.is_development and self.chain_id not in _TEST_CHAIN_IDS

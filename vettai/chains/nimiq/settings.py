@@ -20,3 +20,7 @@ class NimiqNetwork(Network):
     @property
     def identity(self) -> str:
         return f"nimiq:{self.chain}"
+
+    @property
+    def is_main(self) -> bool:
+        return self.chain == "MainAlbatross"

@@ -2,19 +2,34 @@
 
 from collections.abc import Sequence
 from datetime import UTC, date
+from typing import NamedTuple
 
 from vettai.config import Config
 from vettai.db import Tx, columns
 from vettai.db.locks import ALLOWANCE_LOCK
-from vettai.payouts.admission.gates import Candidate, Usage, uses_allowance
+from vettai.payouts.admission.deposits import deposits_left
+from vettai.payouts.admission.gates import Candidate, Usage, is_exempt
+from vettai.payouts.admission.limits import Limits
 from vettai.payouts.model import Payout
+from vettai.settings.limits import LimitKey
 
-# A budget has one asset, so one lock for each asset puts all who could share a cap in a line, whatever
-# day their clocks show.
-_LOCK = f"SELECT {ALLOWANCE_LOCK} FROM (SELECT hashtext(unnest($1::text[])) ORDER BY 1) k (key)"
-_TOTALS = """
-    SELECT asset, NULL, used FROM outflows WHERE asset = ANY($1) AND day = $2
-    UNION ALL SELECT asset, budget, used FROM budget_totals WHERE asset = ANY($1)
+_IDENTITIES = """
+    SELECT symbol, coalesce(identity, symbol) AS identity
+    FROM unnest($1::text[]) symbol LEFT JOIN asset_identities USING (symbol)
+"""
+# A budget has one asset, so one lock for each asset puts all who could share a cap in a line.
+_LOCK = f"SELECT {ALLOWANCE_LOCK} FROM (SELECT DISTINCT hashtext(identity) FROM ({_IDENTITIES}) i ORDER BY 1) k (key)"
+# All that intake needs of the assets, in one round trip. The first column says what a row is.
+_ASSETS = f"""
+    WITH asked AS ({_IDENTITIES}), named AS (
+        SELECT * FROM asked UNION SELECT * FROM asset_identities WHERE identity IN (SELECT identity FROM asked)
+    )
+    SELECT 'symbol', identity, symbol, NULL::numeric, NULL::numeric FROM named
+    UNION ALL SELECT 'outflow', identity, NULL, used, returned FROM named JOIN outflows ON asset = symbol AND day = $2
+    UNION ALL SELECT 'budget', identity, budget, used, NULL FROM named JOIN budget_totals ON asset = symbol
+    UNION ALL SELECT 'limit', subject, name, value, NULL FROM limits
+    UNION ALL SELECT 'check', identity, NULL, changes,
+        CASE WHEN checked_changes = changes AND checked_day = $2 THEN checked_seq ELSE 0 END FROM held_checks
 """
 # These two look up each key by itself, since the statistics never know how many rows today has.
 _BY_RECIPIENT = """
@@ -30,46 +45,85 @@ _BY_IP = """
     ) a WHERE paid IS NOT NULL
 """
 _RECORD = """
-    INSERT INTO admissions (day, payout, asset, budget, recipient, ip_hash, amount)
-    SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::text[], $5::text[], $6::bytea[], $7::numeric[])
+    INSERT INTO admissions (day, payout, asset, budget, recipient, ip_hash, amount, returned)
+    SELECT $1, *
+    FROM unnest($2::bigint[], $3::text[], $4::text[], $5::text[], $6::bytea[], $7::numeric[], $8::numeric[])
 """
+
+
+class HeldCheck(NamedTuple):
+    """How far an asset's held payouts are known not to fit."""
+
+    changes: int = 0
+    """How often room has been made so far."""
+    after_seq: int | None = 0
+    """Those after it are yet to be tested. None says that none is."""
+
+
+class Allowances(NamedTuple):
+    usage: Usage
+    checks: dict[str, HeldCheck]
+    """By identity."""
 
 
 async def today(tx: Tx) -> date:
     return (await tx.now()).astimezone(UTC).date()
 
 
-async def lock_usage(tx: Tx, config: Config, payouts: Sequence[Candidate]) -> Usage:
-    """Read today's usage of the limits on these payouts. Nobody else can add to it until this transaction ends."""
-    counted = [payout for payout in payouts if uses_allowance(config, payout)]
-    if not counted:
-        return Usage(date.min)
-    assets = list({payout.asset for payout in counted})
-    await tx.execute(_LOCK, assets)
-    usage = await read_totals(tx, assets)
-    claims = [(claim, config.caps[claim.budget]) for claim in counted if claim.budget in config.caps]
-    if keys := {(claim.budget, claim.recipient) for claim, caps in claims if caps.per_recipient_daily is not None}:
-        for budget, recipient, used in await tx.fetch(_BY_RECIPIENT, usage.day, *columns(keys, 2)):
+async def lock_allowances(tx: Tx, config: Config, payouts: Sequence[Candidate]) -> Allowances:
+    """Read the limits on these payouts and today's usage. Nobody else can add to it until this transaction ends."""
+    symbols = list({payout.asset for payout in payouts if not is_exempt(payout)})
+    if not symbols:
+        return Allowances(Usage(date.min), {})
+    await tx.execute(_LOCK, symbols)
+    allowances = await read_allowances(tx, config, symbols)
+    await read_shares(tx, allowances.usage, payouts)
+    return allowances
+
+
+async def read_allowances(tx: Tx, config: Config, symbols: Sequence[str]) -> Allowances:
+    """Read the limits of these assets and their budgets, today's outflow, and what the budgets have used."""
+    usage, checks, stored = Usage(await today(tx)), {}, {}
+    for what, identity, name, first, second in await tx.fetch(_ASSETS, symbols, usage.day):
+        match what:
+            case "symbol":
+                usage.identities[name] = identity
+            case "outflow":
+                usage.outflow[identity] += first
+                usage.returned[identity] += second
+            case "budget":
+                usage.by_budget[identity, name] += first
+            case "limit":
+                stored[LimitKey(identity, name)] = first
+            case "check":
+                checks[identity] = HeldCheck(first, second)
+    limits = Limits(config, stored)
+    usage.limits = {symbol: limits.of_asset(symbol, identity) for symbol, identity in usage.identities.items()}
+    usage.caps = {name: limits.of_budget(name) for name, caps in config.caps.items() if caps.asset in usage.identities}
+    return Allowances(usage, checks)
+
+
+async def read_shares(tx: Tx, usage: Usage, payouts: Sequence[Candidate]) -> None:
+    """Add what these payouts' recipients, IP addresses and users have used, where `usage` does not have it yet."""
+    claims = [(claim.budget, claim, usage.caps[claim.budget]) for claim in payouts if claim.budget in usage.caps]
+    recipients = {(name, claim.recipient) for name, claim, caps in claims if caps.per_recipient_daily is not None}
+    if recipients := recipients - usage.by_recipient.keys():
+        for budget, recipient, used in await tx.fetch(_BY_RECIPIENT, usage.day, *columns(recipients, 2)):
             usage.by_recipient[budget, recipient] = used
-    if ips := {(c.budget, c.ip_hash) for c, caps in claims if c.ip_hash and caps.recipients_per_ip_daily is not None}:
+    ips = {(name, c.ip_hash) for name, c, caps in claims if c.ip_hash and caps.recipients_per_ip_daily is not None}
+    if ips := ips - usage.recipients_by_ip.keys():
         for budget, ip_hash, paid in await tx.fetch(_BY_IP, usage.day, *columns(ips, 2)):
             usage.recipients_by_ip[budget, ip_hash] = set(paid)
-    return usage
+    users = {(each.debit, each.asset) for each in payouts if each.kind == "withdrawal" and usage.competes(each)}
+    usage.deposits.update(await deposits_left(tx, users - usage.deposits.keys(), less_held=False))
 
 
-async def read_totals(tx: Tx, assets: Sequence[str]) -> Usage:
-    """Today's outflow of these assets, and what their budgets have used."""
-    usage = Usage(await today(tx))
-    for asset, budget, used in await tx.fetch(_TOTALS, assets, usage.day):
-        if budget is None:
-            usage.outflow[asset] = used
-        else:
-            usage.by_budget[asset, budget] = used
-    return usage
-
-
-async def record(tx: Tx, config: Config, day: date, payouts: Sequence[Payout]) -> None:
-    """Count those that were just queued against `day`, the one for which they passed the gates."""
-    queued = (payout for payout in payouts if payout.status == "queued" and uses_allowance(config, payout))
-    if rows := [(p.seq, p.asset, p.budget, p.recipient, p.ip_hash, p.amount) for p in queued]:
-        await tx.execute(_RECORD, day, *columns(rows, 6))
+async def record(tx: Tx, usage: Usage, payouts: Sequence[Payout]) -> None:
+    """Count those that were just queued against the day for which they passed the gates."""
+    rows = [
+        (p.seq, p.asset, p.budget, p.recipient, p.ip_hash, p.amount, usage.returned_by_payout.get(p.id, 0))
+        for p in payouts
+        if p.status == "queued" and not is_exempt(p)
+    ]
+    if rows:
+        await tx.execute(_RECORD, usage.day, *columns(rows, 7))

@@ -6,77 +6,135 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from vettai.config import Config
+from vettai.ledger.accounts import user_account
 from vettai.payouts.model import COLD_SWEEP, EVACUATION, NewPayout, Payout
-from vettai.settings.rewards import AssetLimits
+from vettai.settings.rewards import AssetLimits, Caps
 
 RECIPIENT_GATE = "per_recipient_daily"
 IP_GATE = "recipients_per_ip_daily"
 TOTAL_GATE = "budget_total"
 APPROVAL_GATE = "approval"
 OUTFLOW_GATE = "daily_outflow"
+RETURNS_GATE = "daily_returns"
+ORDER_GATE = "older_first"
+"""Holds a payout while there are more older held ones than one transaction can test."""
 NO_BUDGET = "unknown_budget"
-"""Holds a claim whose budget has left the config, since its caps cannot be known."""
+"""Holds a claim whose budget has left the config."""
 
 Candidate = NewPayout | Payout
-
-_NO_LIMITS = AssetLimits()
 
 
 @dataclass
 class Usage:
-    """What is used on one UTC day, as far as it bears on the payouts at hand."""
+    """The limits on the payouts at hand, and what is used of them on one UTC day.
+
+    An asset's usage goes by its identity, which is its chain and token, so that all its symbols share it.
+    """
 
     day: date
+    identities: dict[str, str] = field(default_factory=dict)
+    """By symbol."""
+    limits: dict[str, AssetLimits] = field(default_factory=dict)
+    """By symbol."""
+    caps: dict[str, Caps] = field(default_factory=dict)
+    """By budget."""
     outflow: Counter[str] = field(default_factory=Counter)
+    """By identity, without `returned`."""
+    returned: Counter[str] = field(default_factory=Counter)
+    """By identity: deposits that went back."""
     by_budget: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By asset and budget, over all time."""
+    """By identity and budget, over all time."""
     by_recipient: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By budget and recipient."""
     recipients_by_ip: defaultdict[tuple[str, bytes], set[str]] = field(default_factory=lambda: defaultdict(set))
     """By budget and hashed address."""
+    deposits: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By account and symbol: what is left of a user's own deposits."""
+    returned_by_payout: dict[str, int] = field(default_factory=dict)
+    """By id, for the payouts that were added here."""
+    behind: set[str] = field(default_factory=set)
+    """The identities with held payouts that may fit, and have yet to be tested."""
 
     def add(self, payout: Candidate) -> None:
-        self.outflow[payout.asset] += payout.amount
+        identity, returned = self.identities[payout.asset], self.returned_part(payout)
+        self.outflow[identity] += payout.amount - returned
+        if returned:
+            self.returned[identity] += returned
+            self.returned_by_payout[payout.id] = returned
+        if (payout.debit, payout.asset) in self.deposits:
+            self.deposits[payout.debit, payout.asset] -= payout.amount
         if payout.budget:
-            self.by_budget[payout.asset, payout.budget] += payout.amount
+            self.by_budget[identity, payout.budget] += payout.amount
             self.by_recipient[payout.budget, payout.recipient] += payout.amount
             if payout.ip_hash:
                 self.recipients_by_ip[payout.budget, payout.ip_hash].add(payout.recipient)
 
+    def returned_part(self, payout: Candidate) -> int:
+        deposits = self.deposits.get((payout.debit, payout.asset))
+        return returned_part(payout, deposits, self.limits[payout.asset]) if deposits else 0
 
-def pass_gates(config: Config, usage: Usage, payout: Candidate, overrides: Collection[str] = ()) -> str | None:
+    def competes(self, payout: Candidate) -> bool:
+        """Whether it takes from a limited allowance, which another payout could need."""
+        return not is_exempt(payout) and (payout.budget is not None or self.limits[payout.asset].has_ceiling)
+
+
+def pass_gates(usage: Usage, payout: Candidate, overrides: Collection[str] = ()) -> str | None:
     """Return the first gate that holds a payout. If none does, add the payout to `usage` and return None."""
-    if _is_exempt(payout):
+    if is_exempt(payout):
         return None
-    for gate in _closed_gates(config, usage, payout):
+    for gate in _closed_gates(usage, payout):
         if gate not in overrides:
             return gate
     usage.add(payout)
     return None
 
 
-def awaits_approval(config: Config, payout: Payout) -> bool:
+def returned_part(payout: Candidate, deposits: int, limits: AssetLimits) -> int:
+    """How much of a payout gives a user's own `deposits` back to their own address.
+
+    It is never more than the whole ceiling, under which it could then never fit.
+    """
+    if payout.debit != user_account(payout.recipient):
+        return 0
+    part = min(payout.amount, max(deposits, 0))
+    return part if limits.daily_returns is None else min(part, limits.daily_returns)
+
+
+def needs_approval(usage: Usage, payout: Candidate) -> bool:
+    """A stored payout keeps the answer that it was given, whatever the threshold has become."""
+    if isinstance(payout, Payout):
+        return payout.needs_approval
+    return not is_exempt(payout) and _over(payout.amount, usage.limits[payout.asset].approval_above)
+
+
+def awaits_approval(_config: Config, payout: Payout) -> bool:
     """Whether it needs an admin's approval and has none, whichever gate holds it just now."""
-    return not _is_exempt(payout) and APPROVAL_GATE not in payout.overrides and _is_large(config, payout)
+    return payout.needs_approval and not is_exempt(payout) and APPROVAL_GATE not in payout.overrides
 
 
-def uses_allowance(config: Config, payout: Candidate) -> bool:
-    limited = payout.budget is not None or _limits(config, payout).daily_outflow is not None
-    return limited and not _is_exempt(payout)
+def is_exempt(payout: Candidate) -> bool:
+    """Whether the money stays the treasury's: it goes to another of its wallets, or to a cold address."""
+    return payout.debit.startswith("wallet:") or payout.kind in (COLD_SWEEP, EVACUATION)
 
 
-def _closed_gates(config: Config, usage: Usage, payout: Candidate) -> Iterator[str]:
+def _closed_gates(usage: Usage, payout: Candidate) -> Iterator[str]:
     if payout.budget:
-        yield from _closed_caps(config, usage, payout, payout.budget)
-    if _is_large(config, payout):
+        yield from _closed_caps(usage, payout, payout.budget)
+    if needs_approval(usage, payout):
         yield APPROVAL_GATE
-    if _over(usage.outflow[payout.asset] + payout.amount, _limits(config, payout).daily_outflow):
+    identity, limits, returned = usage.identities[payout.asset], usage.limits[payout.asset], usage.returned_part(payout)
+    if (rest := payout.amount - returned) and _over(usage.outflow[identity] + rest, limits.daily_outflow):
         yield OUTFLOW_GATE
+    # Deposits never spill over into the outflow, or a stranger could use that up at no cost.
+    if returned and _over(usage.returned[identity] + returned, limits.daily_returns):
+        yield RETURNS_GATE
+    if identity in usage.behind and usage.competes(payout):
+        yield ORDER_GATE
 
 
-def _closed_caps(config: Config, usage: Usage, claim: Candidate, budget: str) -> Iterator[str]:
-    caps = config.caps.get(budget)
-    if caps is None or caps.asset != claim.asset:
+def _closed_caps(usage: Usage, claim: Candidate, budget: str) -> Iterator[str]:
+    caps, identity = usage.caps.get(budget), usage.identities[claim.asset]
+    if caps is None or usage.identities[caps.asset] != identity:
         yield NO_BUDGET
         return
     if _over(usage.by_recipient[budget, claim.recipient] + claim.amount, caps.per_recipient_daily):
@@ -85,21 +143,8 @@ def _closed_caps(config: Config, usage: Usage, claim: Candidate, budget: str) ->
         paid = usage.recipients_by_ip[budget, claim.ip_hash]
         if _over(len(paid) + (claim.recipient not in paid), caps.recipients_per_ip_daily):
             yield IP_GATE
-    if _over(usage.by_budget[claim.asset, budget] + claim.amount, caps.total):
+    if _over(usage.by_budget[identity, budget] + claim.amount, caps.total):
         yield TOTAL_GATE
-
-
-def _is_exempt(payout: Candidate) -> bool:
-    """Whether the money stays the treasury's: it goes to another of its wallets, or to a cold address."""
-    return payout.debit.startswith("wallet:") or payout.kind in (COLD_SWEEP, EVACUATION)
-
-
-def _is_large(config: Config, payout: Candidate) -> bool:
-    return _over(payout.amount, _limits(config, payout).approval_above)
-
-
-def _limits(config: Config, payout: Candidate) -> AssetLimits:
-    return config.limits.get(payout.asset, _NO_LIMITS)
 
 
 def _over(amount: int, cap: int | None) -> bool:

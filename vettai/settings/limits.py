@@ -1,0 +1,103 @@
+"""Every limit of a config in one form, named as the database names it."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from vettai.config_fields import UNLIMITED
+from vettai.money import format_amount
+from vettai.settings.gas import GasConfig
+from vettai.settings.rewards import RewardsConfig
+from vettai.settings.withdrawals import USD_DECIMALS, WithdrawalsConfig
+
+WITHDRAWALS = "withdrawals"
+"""The subject of the limits on withdrawals."""
+
+
+LimitValue = int | str | None
+"""A number in base units, or the name of the budget that some rewards are under. None is no limit."""
+
+
+class LimitKey(NamedTuple):
+    subject: str
+    name: str
+
+
+class Limit(NamedTuple):
+    key: LimitKey
+    setting: str
+    """Its key in the config."""
+    value: LimitValue
+    decimals: int = 0
+    is_floor: bool = False
+    """Whether a higher value is the stricter one."""
+
+    def is_stricter_than(self, other: LimitValue) -> bool:
+        if self.value is None or other is None:
+            return self.value is not None
+        if isinstance(self.value, str) or isinstance(other, str):
+            return False
+        return self.value > other if self.is_floor else self.value < other
+
+    def shown(self, value: LimitValue) -> str:
+        return format_amount(value, self.decimals) if isinstance(value, int) else value or UNLIMITED
+
+
+def cap_key(identity: str, budget: str, cap: str) -> LimitKey:
+    return LimitKey(identity, f"budgets.{budget}.{cap}")
+
+
+def reward_budget_key(identity: str, kind: str) -> LimitKey:
+    return LimitKey(identity, f"{kind}.budget")
+
+
+def daily_fees_key(wallet: str) -> LimitKey:
+    return LimitKey(f"wallet:{wallet}", "daily_fees")
+
+
+def top_ups_key(chain: str) -> LimitKey:
+    return LimitKey(f"gas:{chain}", "top_ups_daily")
+
+
+class LimitsConfig(RewardsConfig, WithdrawalsConfig, GasConfig):
+    @cached_property
+    def all_limits(self) -> dict[LimitKey, Limit]:
+        """Where two symbols name one token, they share the stricter of each limit."""
+        found: dict[LimitKey, Limit] = {}
+        for limit in (*self._asset_limits(), *self._budget_caps(), *self._fee_limits(), *self._withdrawal_limits()):
+            if limit.key not in found or limit.is_stricter_than(found[limit.key].value):
+                found[limit.key] = limit
+        return found
+
+    def _asset_limits(self) -> Iterator[Limit]:
+        for symbol, identity in self.asset_identities.items():
+            for name, value in self.limits[symbol]._asdict().items():
+                yield Limit(LimitKey(identity, name), f"assets.{symbol}.{name}", value, self.assets[symbol].decimals)
+
+    def _budget_caps(self) -> Iterator[Limit]:
+        for budget, caps in self.caps.items():
+            unit = self.assets[caps.asset].decimals
+            for name, decimals in (("total", unit), ("per_recipient_daily", unit), ("recipients_per_ip_daily", 0)):
+                key = cap_key(self.asset_identities[caps.asset], budget, name)
+                yield Limit(key, key.name, getattr(caps, name), decimals)
+        # Rewards would escape their budget's caps in a process whose config names no budget for them.
+        for kind, section, reward in (("quest", "stakes", self.stake_reward), ("ladder", "ladder", self.ladder_prizes)):
+            if reward:
+                key = reward_budget_key(self.asset_identities[reward.asset], kind)
+                yield Limit(key, f"{section}.budget", reward.budget)
+
+    def _fee_limits(self) -> Iterator[Limit]:
+        for name, wallet in self.wallets.items():
+            yield Limit(
+                daily_fees_key(name), f"wallets.{name}.daily_fees", wallet.daily_fees, wallet.network.coin_decimals
+            )
+        for name, gas in self.gas_networks.items():
+            yield Limit(top_ups_key(gas.chain), f"gas.{name}.users.top_ups_daily", gas.settings.users.top_ups_daily)
+
+    def _withdrawal_limits(self) -> Iterator[Limit]:
+        # A config that takes no withdrawals must not tighten their limits to its unused defaults.
+        if "withdrawals" not in self.model_fields_set:
+            return
+        for name, value in self.withdrawal_limits._asdict().items():
+            decimals = USD_DECIMALS if name.endswith("_usd") else 0
+            yield Limit(LimitKey(WITHDRAWALS, name), f"withdrawals.{name}", value, decimals, name == "min_usd")
