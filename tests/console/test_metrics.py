@@ -74,7 +74,7 @@ async def test_metrics_need_a_key_even_on_loopback(world):
 
 @asynccontextmanager
 async def treasury(world):
-    config = parse_config(world.config, world.directory)
+    config = parse_config(world._document(0), world.directory)
     with ungrouped():
         async with trio.open_nursery() as nursery:
             yield await nursery.start(run_service, config, world.database_url, "treasury")

@@ -22,7 +22,7 @@ GAS_LOCK = "pg_advisory_xact_lock(8789, hashtext('gas:' || $1))"
 """For deciding the top-ups of the chain `$1`."""
 
 ALLOWANCE_LOCK = "pg_advisory_xact_lock(8790, key)"
-"""For admitting payouts of one asset. `key` is a column that holds the `hashtext` of its symbol."""
+"""For admitting payouts of one asset. `key` is a column that holds the `hashtext` of its chain and token."""
 
 LADDER_LOCK = "pg_advisory_xact_lock(8791, 1)"
 """For posting points and paying a week, so that no points join a week as it is paid, and `seq` is their order."""

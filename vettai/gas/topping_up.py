@@ -13,6 +13,7 @@ from vettai.gas import addresses, rules
 from vettai.ledger.accounts import HOUSE
 from vettai.money import format_amount
 from vettai.payouts.fee_budget import TOP_UP
+from vettai.payouts.admission.limits import top_ups_daily
 from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.settings.gas import GasNetwork, TopUpTarget
@@ -86,13 +87,14 @@ async def top_up(
     past_top_ups = await addresses.past_top_ups(tx, network, [target.address for target in targets])
     states = await wallet_states(tx, [target.wallet for target in targets if target.wallet])
     spendable = reading.balances[wallet.holder] - await tx.fetchval(_OWED, wallet.name, wallet.coin, reading.block)
+    most_daily = await top_ups_daily(tx, network)
     payouts, short = [], {}
     for target in targets:
         # A top-up that came before its wallet's opening balance would be booked twice.
         if target.wallet and states[target.wallet].cursor is None:
             continue
         past, balance = past_top_ups[target.address], reading.balances[target.address]
-        amount = rules.amount_due(target, past, balance, reading.block, network.settings.users.top_ups_daily)
+        amount = rules.amount_due(target, past, balance, reading.block, most_daily)
         if amount > max(spendable, 0):
             short[target] = amount
         elif amount:

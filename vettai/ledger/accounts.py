@@ -18,7 +18,7 @@ UNCLAIMED = "unclaimed"
 """Money whose owner is not known, or that bought nothing. It is its sender's until it is matched or refunded."""
 
 RENAMING = "renaming"
-"""Balances pass through it when a network's coin is first listed as an asset. It is always left empty."""
+"""Balances pass through it when an asset gets another symbol, or a coin its first. It is always left empty."""
 
 
 def canonical_user(user: str) -> str:

@@ -6,12 +6,15 @@ from vettai.chains.settings import unlisted_coin
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.errors import Refusal
-from vettai.ledger.accounts import RENAMING
-from vettai.ledger.journal import Entry, owed_to_others, post
+from vettai.ledger.accounts import HOUSE, RENAMING, UNEXPLAINED
+from vettai.ledger.journal import Entry, count_entries, post
 
 _IN_USE = """
     SELECT EXISTS (SELECT FROM balances WHERE asset = $1)
         OR EXISTS (SELECT FROM payout_summaries WHERE asset = $1 AND status <> 'cancelled')
+"""
+_FORMER_SYMBOLS = """
+    SELECT symbol FROM assets WHERE chain = $1 AND token IS NOT DISTINCT FROM $2 AND symbol <> ALL($3) ORDER BY symbol
 """
 
 
@@ -25,7 +28,10 @@ async def register_assets(tx: Tx, config: Config) -> None:
     for symbol, meaning in (await _new_meanings(tx, config)).items():
         await tx.execute("DELETE FROM assets WHERE symbol = $1", symbol)
         await tx.execute("INSERT INTO assets VALUES ($1, $2, $3, $4)", symbol, *meaning)
-    await _rename_coins(tx, config)
+    wanted = _meanings(config)
+    for symbol, meaning in wanted.items():
+        for row in await tx.fetch(_FORMER_SYMBOLS, meaning.chain, meaning.token, list(wanted)):
+            await _carry_over(tx, row["symbol"], symbol)
 
 
 async def check_assets(tx: Tx, config: Config) -> None:
@@ -33,8 +39,7 @@ async def check_assets(tx: Tx, config: Config) -> None:
     await _new_meanings(tx, config)
 
 
-async def _new_meanings(tx: Tx, config: Config) -> dict[str, _Meaning]:
-    """Find the symbols that are new, or have a new meaning. Raises `Refusal` if stored amounts forbid one."""
+def _meanings(config: Config) -> dict[str, _Meaning]:
     wanted = {
         wallet.coin: _Meaning(wallet.network.coin_decimals, wallet.network.identity, None)
         for wallet in config.wallets.values()
@@ -42,24 +47,18 @@ async def _new_meanings(tx: Tx, config: Config) -> dict[str, _Meaning]:
     for symbol, asset in config.assets.items():
         chain = config.wallets[asset.wallet].network.identity if asset.wallet else None
         wanted[symbol] = _Meaning(asset.decimals, chain, asset.token)
+    return wanted
+
+
+async def _new_meanings(tx: Tx, config: Config) -> dict[str, _Meaning]:
+    """Find the symbols that are new, or have a new meaning. Raises `Refusal` if stored amounts forbid one."""
     rows = await tx.fetch("SELECT symbol, decimals, chain, token FROM assets")
     stored = {symbol: _Meaning(*meaning) for symbol, *meaning in rows}
-    new = {symbol: meaning for symbol, meaning in wanted.items() if stored.get(symbol) != meaning}
-    carried_over = {unlisted_coin(network) for network in config.networks}
-    dropped = {symbol: stored[symbol] for symbol in sorted(stored.keys() - wanted.keys() - carried_over)}
+    new = {symbol: meaning for symbol, meaning in _meanings(config).items() if stored.get(symbol) != meaning}
     for symbol, meaning in new.items():
         if symbol in stored and await tx.fetchval(_IN_USE, symbol):
             raise _changed(symbol, stored[symbol], meaning)
-        if meaning.chain and symbol in config.assets:
-            await _refuse_stranded_owners(tx, symbol, [old for old, was in dropped.items() if was[1:] == meaning[1:]])
     return new
-
-
-async def _refuse_stranded_owners(tx: Tx, symbol: str, former_symbols: list[str]) -> None:
-    """Balances stay under their symbol, so under a new one the money that backs them would look like the house's."""
-    for old in former_symbols:
-        if (await owed_to_others(tx)).get(old, 0) > 0:
-            raise Refusal.mismatch(f"assets.{symbol}", f"the name {old}, under which others are owed it", symbol)
 
 
 def _changed(symbol: str, stored: tuple[object, ...], wanted: tuple[object, ...]) -> Refusal:
@@ -69,21 +68,23 @@ def _changed(symbol: str, stored: tuple[object, ...], wanted: tuple[object, ...]
     return Refusal.mismatch(f"assets.{symbol}.{key}", expected, new)
 
 
-async def _rename_coins(tx: Tx, config: Config) -> None:
-    """Move the balances of a coin that was booked with no symbol to the symbol that the config now gives it."""
-    for wallet in config.wallets.values():
-        old = unlisted_coin(wallet.settings.network)
-        if wallet.coin == old:
-            continue
-        entries = []
-        for account, total in await tx.fetch("SELECT account, total FROM balances WHERE asset = $1", old):
-            sides = (account, RENAMING) if total > 0 else (RENAMING, account)
-            if account != RENAMING:
-                entries += [
-                    Entry("renamed", f"{account}/{old}", sides[0], sides[1], old, abs(total)),
-                    Entry("renamed", f"{account}/{wallet.coin}", sides[1], sides[0], wallet.coin, abs(total)),
-                ]
-        await post(tx, entries)
+async def _carry_over(tx: Tx, old: str, new: str) -> None:
+    """Move the treasury's own balances from a symbol that has left the config to the one that now names its asset.
+
+    Raises `Refusal` if others are owed it, since their games, conversions and receipts still name the old symbol.
+    """
+    entries = []
+    balances = await tx.fetch("SELECT account, total FROM balances WHERE asset = $1 AND total <> 0", old)
+    number = await count_entries(tx, "renamed", "") if balances else 0
+    for account, total in balances:
+        if account not in (HOUSE, UNEXPLAINED) and not account.startswith("wallet:"):
+            raise Refusal.mismatch(f"assets.{new}", f"the name {old}, under which others are owed it", new)
+        sides = (account, RENAMING) if total > 0 else (RENAMING, account)
+        entries += [
+            Entry("renamed", f"{account}/{old}/{number}", sides[0], sides[1], old, abs(total)),
+            Entry("renamed", f"{account}/{new}/{number}", sides[1], sides[0], new, abs(total)),
+        ]
+    await post(tx, entries)
 
 
 async def asset_decimals(tx: Tx) -> dict[str, int]:

@@ -33,7 +33,7 @@ class _Pot(NamedTuple):
 
 
 class RelayFeeCap(NamedTuple):
-    percent: int
+    percent: int | None
     """Of the withdrawal's value."""
     prices: Mapping[str, int]
     """In base units of USD, for a whole unit of each asset that has a fresh price."""
@@ -83,11 +83,13 @@ class PassFunds:
 
     def relay_fee_refusal(self, payment: Payment, relay_fee: int) -> str | None:
         percent, prices = cast(RelayFeeCap, self.relay_fee_cap)
+        if percent is None or not relay_fee:
+            return None
         held, coin = self._wallet.funds[payment.asset], self._wallet.funds[self._wallet.coin]
-        if unpriced := [each.asset for each in (held, coin) if relay_fee and each.asset not in prices]:
+        if unpriced := [each.asset for each in (held, coin) if each.asset not in prices]:
             return f"its relay fee cannot be weighed until {unpriced[0]} has a fresh price"
-        fee = relay_fee and relay_fee * prices[coin.asset] * 10**held.decimals
-        if fee and 100 * fee > percent * payment.amount * prices[held.asset] * 10**coin.decimals:
+        fee = relay_fee * prices[coin.asset] * 10**held.decimals
+        if 100 * fee > percent * payment.amount * prices[held.asset] * 10**coin.decimals:
             shown = f"{format_amount(relay_fee, coin.decimals)} {coin.asset}"
             return f"the relay fee of {shown} is more than {percent}% of the withdrawal's value"
         return None

@@ -11,6 +11,7 @@ from vettai.errors import Stale
 from vettai.ledger.prices import fresh_prices
 from vettai.ledger.solvency import house_funds, lock_house
 from vettai.payouts import fee_budget
+from vettai.payouts.admission.limits import daily_fees, relay_fee_percent_max
 from vettai.payouts.funds import PassFunds, RelayFeeCap, house_pays
 from vettai.payouts.model import EVACUATION, Payout
 from vettai.settings.withdrawals import USD_DECIMALS
@@ -20,14 +21,14 @@ _ASSUMED_COIN_PRICE = 5000 * 10**USD_DECIMALS
 
 
 async def read_funds(tx: Tx, config: Config, wallet: Wallet, on_chain: Mapping[Holding, int]) -> PassFunds:
-    limit = wallet.daily_fees
+    limit = await daily_fees(tx, wallet)
     budget = None if limit is None else await fee_budget.read(tx, wallet.name, limit)
     return PassFunds(wallet, on_chain, await house_funds(tx, config), budget)
 
 
 async def read_relay_fee_cap(tx: Tx, config: Config, wallet: Wallet) -> RelayFeeCap:
     assumed = {} if wallet.coin in config.prices else {wallet.coin: _ASSUMED_COIN_PRICE}
-    return RelayFeeCap(20, assumed | await fresh_prices(tx, config))
+    return RelayFeeCap(await relay_fee_percent_max(tx), assumed | await fresh_prices(tx, config))
 
 
 async def require_solvent(tx: Tx, config: Config, wallet: Wallet, drafts: Sequence[Draft]) -> None:

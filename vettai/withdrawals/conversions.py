@@ -14,6 +14,7 @@ from vettai.db.audit import Authority
 from vettai.errors import Conflict, Invalid, NotFound
 from vettai.ledger.accounts import user_account
 from vettai.ledger.journal import Reserve, free_reserves, take_reserve
+from vettai.ledger.standing import assets_in_doubt, balances_in_doubt
 from vettai.money import format_amount, parse_amount
 from vettai.payouts import operations
 from vettai.payouts import store as payouts
@@ -109,6 +110,8 @@ async def reserve(tx: Tx, config: Config, name: str, user: str, symbol: str, amo
     if conversion.reserve != Reserve(user_account(user), symbol, units):
         raise Conflict("id_conflict", f"the id {name} already names a conversion with other content")
     if created:
+        if symbol in await assets_in_doubt(tx, config):
+            raise balances_in_doubt(symbol)
         if not await take_reserve(tx, conversion.reserve):
             raise Conflict("insufficient_funds", "the free balance does not cover this amount")
         _announce(tx, conversion)

@@ -11,6 +11,7 @@ import tomli_w
 from eth_utils.address import to_checksum_address
 
 from vettai.chains.nimiq.addresses import nimiq_address
+from vettai.config_fields import UNLIMITED
 from vettai.sandbox.drill.breakpoints import Breakpoints, Target
 from vettai.sandbox.drill.database_proxy import Commit, DatabaseProxy, database_proxy
 from vettai.sandbox.drill.flaky_rpc import RPC_TIMEOUT_SECONDS, FlakyRpc
@@ -101,8 +102,9 @@ class Environment:
         chain.fund(wallet["address"], 1000 * 10**18)
         chain.send(self.token, "mint(address,uint256)", wallet["address"], 10**15)
         gold, coin = {"wallet": "key", "token": self.token, "decimals": 6}, {"wallet": "key", "decimals": 18}
+        wallet["daily_fees"], outflow = UNLIMITED, {"daily_outflow": UNLIMITED}
         # These go first: a wallet with no coin asset of its own takes the last one of its network.
-        stage.config["assets"] = {"GOLD": gold, "KEYETH": coin} | stage.config["assets"]
+        stage.config["assets"] = {"GOLD": gold | outflow, "KEYETH": coin | outflow} | stage.config["assets"]
 
     def _add_refusing_recipients(self) -> None:
         """Add, by asset, a recipient to whom a transfer can fail. No other payout has a reason to."""
