@@ -26,6 +26,10 @@ async def settle(tx: Tx, wallet: Wallet, cursor: Cursor, results: Sequence[SlotR
         if result.slot not in relay_fees:
             continue
         carried, relay_fee = payouts[result.slot], relay_fees[result.slot]
+        if not carried:
+            ref, gas = expense_ref("", wallet.name, result.slot), wallet.gas
+            entries.append(Entry("gas_spent", ref, HOUSE, gas.account, gas.asset, result.fee, result.block))
+            continue
         for payout, fee in zip(carried, split_evenly(result.fee, len(carried)), strict=True):
             changes.append(Change(payout, transitions.settled(payout, result, fee)))
             entries.append(_expense("gas_spent", payout, result, wallet.gas, fee))
