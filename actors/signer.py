@@ -12,7 +12,7 @@ from vettai.chains.families import family_of, key_request
 from vettai.chains.family import Sender
 from vettai.chains.rpc import Nodes, NodeUnavailable
 from vettai.chains.settings import Wallet
-from vettai.db import Database, DatabaseUnavailable
+from vettai.db import Database, DatabaseUnavailable, Tx
 from vettai.errors import Refusal, Stale, leaves
 from vettai.logs import log
 from vettai.payouts.planning import Pace
@@ -20,6 +20,7 @@ from vettai.payouts.sending import Outbox, ResendRequest
 from vettai.signing import Key, KeyUnavailable
 from vettai.signing.keys import open_key
 from vettai.wallets.leases import Lease, LeaseLost, hold_lease, release_lease, take_lease
+from vettai.wallets.restores import notice_restore
 
 SignerMailbox = Mailbox[ResendRequest]
 
@@ -50,7 +51,7 @@ async def _contend(
     outage = Outage()
     while True:
         try:
-            lease = await db.write(take_lease, wallet.name, db.process_id)
+            lease = await db.write(_begin_epoch, wallet.name, db.process_id)
             outage.end()
             if lease:
                 await _lead(db, wallet, lease, Outbox(db, wallet, chain, key, lease), mailbox, context)
@@ -61,6 +62,12 @@ async def _contend(
         except* DatabaseUnavailable as errors:
             # The last commit may or may not have happened. A new epoch reads what is stored, and resends it.
             await outage.wait(leaves(errors)[0])
+
+
+async def _begin_epoch(tx: Tx, wallet: str, process_id: str) -> Lease | None:
+    """The database that answers after an outage may be another one."""
+    await notice_restore(tx)
+    return await take_lease(tx, wallet, process_id)
 
 
 async def _lead(

@@ -20,6 +20,9 @@ from tests.payouts.faults import (
 from tests.world import NIM, USDC, eventually, evm_recipient, nimiq_recipient
 
 WALLETS = ("hot", "nim")
+RESTORED = ("restored",)
+# After this the copy passes for the original, as a disk's snapshot does.
+UNTELLABLE = ("database", "moved", "--reason", "a test")
 
 
 def take_backup(world, cluster):
@@ -28,13 +31,13 @@ def take_backup(world, cluster):
     return backup
 
 
-def restore(world, cluster, backup, *, declared):
+def restore(world, cluster, backup, command=()):
     name = world.database_url.split("/")[3].partition("?")[0]
     world.database_url = world.config["database"]["url"] = cluster.create_database(f"{name}_restored")
     load = [cluster.binaries / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "-1f", backup, world.database_url]
     subprocess.run(load, check=True, capture_output=True)
-    if declared:
-        run_vettai("restored", "--config", world.write_config()).check_returncode()
+    if command:
+        run_vettai(*command, "--config", world.write_config()).check_returncode()
 
 
 def broadcasts(nimiq):
@@ -79,9 +82,9 @@ def assert_each_paid_once(evm, nimiq, payouts):
 
 
 @pytest.mark.parametrize(
-    ("declared", "account"), [(True, True), (False, False)], ids=["with vettai restored", "without it"]
+    ("command", "account"), [(RESTORED, True), (UNTELLABLE, False)], ids=["with vettai restored", "unnoticed"]
 )
-async def test_wallets_pause_before_signing_and_what_was_paid_is_not_paid_again(world, cluster, declared, account):
+async def test_wallets_pause_before_signing_and_what_was_paid_is_not_paid_again(world, cluster, command, account):
     evm, nimiq = world.evm(account=account, block_seconds=0.1), world.nimiq()
     evm.network["review_after_seconds"] = 0.2
     in_backup, forgotten, new = on_both("old"), on_both("forgotten"), on_both("new")
@@ -89,14 +92,14 @@ async def test_wallets_pause_before_signing_and_what_was_paid_is_not_paid_again(
     async with world.serve() as api:
         await api.create("/v1/payouts/batch", payouts=forgotten)
         await until_counts(api, paid=4)
-    restore(world, cluster, backup, declared=declared)
+    restore(world, cluster, backup, command)
     async with world.serve(wait=False) as api:
         for name in WALLETS:
             await until_paused(api, name)
         await api.until("old-nim", "paid")
         await api.until("old-usdc", "held", needsReview=True)
         await eventually(lambda: api.sql("SELECT FROM wallets WHERE name = 'nim' AND quarantine IS DISTINCT FROM -1"))
-        if declared:
+        if command is RESTORED:
             assert (await try_resume(api, "nim")).status_code == 409
         nimiq.chain.mine(7400)
         await until_wallet(api, "hot", lambda wallet: wallet["nextSlot"] == evm.nonce())
@@ -106,16 +109,18 @@ async def test_wallets_pause_before_signing_and_what_was_paid_is_not_paid_again(
         # The backend sends again whatever it has no final word on, long after the wallets are back.
         await api.create("/v1/payouts/batch", payouts=in_backup + forgotten + new)
         await until_counts(api, paid=4, needsReview=2)
-        for payout_id in ("old-usdc", "forgotten-usdc"):
-            await admin(api, f"/v1/payouts/{payout_id}/resolve", resolution="paid")
+        await admin(api, "/v1/payouts/old-usdc/resolve", resolution="paid")
+        [match] = (await api.read("/v1/matches"))["matches"]
+        await admin(api, "/v1/matches/resolve", matches=[{"payoutId": "forgotten-usdc", "txHash": match["txHash"]}])
         await until_counts(api, paid=6, needsReview=0)
         assert_each_paid_once(evm, nimiq, in_backup + forgotten + new)
         await evm_books_match(api, evm)
-        assert [await api.balance("unexplained", asset) for asset in ("USDC", "NIM")] == [0, 0]
+        assert [await api.balance("unexplained", asset) for asset in ("USDC", "NIM", "ETH")] == [0, 0, 0]
+        assert await count(api, "audit_log WHERE action = 'database.restored'") == (command is RESTORED)
 
 
-@pytest.mark.parametrize("declared", [True, False], ids=["with vettai restored", "without it"])
-async def test_nothing_is_signed_or_freed_until_the_forgotten_payments_are_final(world, cluster, declared):
+@pytest.mark.parametrize("command", [(), UNTELLABLE], ids=["noticed", "unnoticed"])
+async def test_nothing_is_signed_or_freed_until_the_forgotten_payments_are_final(world, cluster, command):
     evm, nimiq = world.evm(), world.nimiq(block_seconds=None)
     payouts = on_both("old")
     backup = await queue_and_back_up(world, cluster, payouts)
@@ -124,7 +129,7 @@ async def test_nothing_is_signed_or_freed_until_the_forgotten_payments_are_final
     async with world.serve() as api:
         await eventually(lambda: evm.nonce("pending") and sent)
     nimiq.chain.mine(5)
-    restore(world, cluster, backup, declared=declared)
+    restore(world, cluster, backup, command)
     async with world.serve(wait=False) as api:
         for name in WALLETS:
             await until_paused(api, name)
@@ -149,9 +154,9 @@ async def test_a_nimiq_payment_that_still_waits_unseen_in_a_mempool_is_waited_ou
     nimiq.chain.censor, sent = True, broadcasts(nimiq)
     async with world.serve() as api:
         await eventually(lambda: sent)
-    restore(world, cluster, backup, declared=True)
-    nimiq.chain.mine()  # Only a block mined since the restore shows that the node does not lag.
+    restore(world, cluster, backup)
     async with world.serve(wait=False) as api:
+        nimiq.chain.mine()  # Only a block mined since the restore shows that the node does not lag.
         await eventually(lambda: api.sql("SELECT FROM wallets WHERE quarantine > 0"))
         nimiq.chain.mine(7190)
         await more_calls(nimiq, "getBlockNumber")

@@ -6,7 +6,9 @@ import json
 import pytest
 import trio
 
-from tests.cli.forked import forked
+from tests.cli.forked import forked, vettai
+from tests.payouts.fakes import FakeEvm
+from tests.payouts.faults import until_paused
 from tests.processes.load import Backend
 from tests.processes.servers import pgbouncer, psql, replicated_pair
 from tests.world import eventually
@@ -63,6 +65,8 @@ async def test_a_fail_over_to_a_synchronous_standby_loses_nothing_and_repeats_no
     use_database(world, pair.url)
     backend = Backend(world.evm(), world.nimiq())
     async with world.serve() as api:
+        trust = await vettai("database", "standby", "trusted", "--reason", "a test", "--config", world.write_config())
+        trust.check_returncode()
         async with trio.open_nursery() as nursery:
             for _ in range(3):
                 nursery.start_soon(backend.keep_paying, api)
@@ -76,3 +80,15 @@ async def test_a_fail_over_to_a_synchronous_standby_loses_nothing_and_repeats_no
         await backend.assert_each_paid_once(api)
         assert psql(pair.standby, "SELECT count(*) FROM payouts") == str(len(backend.acknowledged))
         assert not any(actor["restarts"] for actor in api.supervisor.statistics())
+        assert psql(pair.standby, "SELECT timeline FROM database_identity") == "2"
+
+
+async def test_a_fail_over_that_nobody_vouched_for_is_a_restore(world, cluster):
+    pair = world.stack.enter_context(replicated_pair(cluster))
+    use_database(world, pair.url)
+    async with FakeEvm(world).serve() as api:
+        await trio.to_thread.run_sync(pair.fail_over)
+        audited = "SELECT why FROM audit_log WHERE action = 'database.restored'"
+        assert await eventually(lambda: psql(pair.standby, audited)) == "it is on another timeline"
+        await api.ready()
+        assert "restored" in (await until_paused(api, "hot"))["reason"]

@@ -1,8 +1,10 @@
 import pytest
 
 from tests.rules.samples import ANN, BOB, HASH, payout
+from vettai.payouts.exact_matches import pair_exactly
+from vettai.payouts.foreign_fees import share_of
 from vettai.payouts.matching import MatchKind, match_transfers
-from vettai.wallets.foreign import StoredTransfer
+from vettai.wallets.foreign import ForeignCost, StoredTransfer
 
 TRANSFER = StoredTransfer("hot", HASH, 1, 7, "USDC", ANN, payout().amount, payout_id=None, cleared=False)
 
@@ -22,6 +24,7 @@ TRANSFER = StoredTransfer("hot", HASH, 1, 7, "USDC", ANN, payout().amount, payou
         ({"asset": "ETH"}, {"reserve": "own"}, None),
         ({"recipient": BOB}, {}, None),
         ({}, {"overrides": [f"foreign:{HASH}:1"]}, None),
+        ({}, {"overrides": [f"foreign:{HASH}:1"], "reserve": "own"}, MatchKind.BALANCE_SPENT),
         ({}, {"overrides": [f"foreign:{HASH}:2"]}, MatchKind.LOOKALIKE),
     ],
 )
@@ -30,6 +33,62 @@ def test_only_a_memo_proves_that_a_foreign_transfer_paid_a_payout(transfer, owed
     assert [match.kind for match in matches] == ([kind] if kind else [])
 
 
-def test_each_transfer_accounts_for_one_payout_oldest_first():
-    matches = match_transfers([payout("p"), payout("q"), payout("r")], [TRANSFER, TRANSFER._replace(position=2)])
-    assert [(match.payout.id, match.transfer.position) for match in matches] == [("p", 1), ("q", 2)]
+SECOND = TRANSFER._replace(position=2)
+
+
+def pairs(matches):
+    return [(match.payout.id, match.transfer.position) for match in matches]
+
+
+def test_a_transfer_holds_every_twin():
+    assert pairs(match_transfers([payout("p"), payout("q"), payout("r")], [TRANSFER, SECOND])) == [
+        ("p", 1),
+        ("q", 1),
+        ("r", 1),
+    ]
+
+
+def test_a_memo_outweighs_an_older_lookalike_and_its_transfer_holds_nothing_else():
+    named, others = SECOND._replace(payout_id="p"), [payout("p~~2"), payout("w", amount=1, reserve="own")]
+    assert pairs(match_transfers([payout("p")], [TRANSFER, named])) == [("p", 2)]
+    assert pairs(match_transfers([*others, payout("p")], [named])) == [("p", 2)]
+
+
+def held(name, **fields):
+    return payout(name, "held", needs_review=True, seq=ord(name), **fields)
+
+
+@pytest.mark.parametrize(
+    ("payouts", "transfers", "exact"),
+    [
+        ([held("p")], [TRANSFER], [("p", 1)]),
+        ([held("p"), held("q")], [TRANSFER, SECOND], [("p", 1), ("q", 2)]),
+        ([held("p"), held("q", asset="ETH")], [TRANSFER], [("p", 1)]),
+        ([held("p"), held("q")], [TRANSFER], []),
+        ([held("p")], [TRANSFER, SECOND], []),
+        ([held("p"), payout("q")], [TRANSFER], []),
+        ([held("p"), payout("q", "failed")], [TRANSFER], []),
+        ([held("p", overrides=[f"foreign:{HASH}:1"], reserve="own")], [TRANSFER], []),
+        ([held("p", amount=1, reserve="own")], [TRANSFER], []),
+        ([held("p")], [TRANSFER._replace(asset=None)], []),
+        ([held("p")], [TRANSFER._replace(cleared=True)], []),
+        ([held("p")], [TRANSFER._replace(payout_id="p~~2")], []),
+        ([held("p", route="a route")], [TRANSFER], []),
+    ],
+)
+def test_a_match_is_exact_only_if_there_is_no_other_reading(payouts, transfers, exact):
+    assert pairs(pair_exactly(payouts, transfers)) == exact
+
+
+def test_a_bridged_match_is_exact_only_if_its_token_moved_and_it_bears_both_fees_alone():
+    call, burn = TRANSFER._replace(asset=None), SECOND._replace(recipient=BOB)
+    assert pairs(pair_exactly([held("p", route="a route")], [call], [call, burn])) == [("p", 1)]
+    assert pairs(pair_exactly([held("p", route="a route")], [call], [call, burn._replace(asset="USDT")])) == []
+    cost = ForeignCost("ETH", 100, 7, [call, burn, TRANSFER._replace(position=3, asset="ETH", amount=7)])
+    assert share_of(cost, call, bridged=True) == (100, 7)
+
+
+def test_the_shares_of_a_batch_sum_to_its_fee():
+    batch = [TRANSFER._replace(position=position) for position in (1, 2, 3)]
+    shares = [share_of(ForeignCost("ETH", 100, 9, batch), each, bridged=False) for each in batch]
+    assert shares == [(34, 0), (33, 0), (33, 0)]

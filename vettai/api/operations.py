@@ -1,13 +1,15 @@
 """The operator's calls. Each that changes anything is recorded in the audit log with who and why."""
 
 from datetime import datetime
+from typing import Annotated
 
 from fastapi import Request
+from pydantic import Field, StringConstraints
 from typing_extensions import TypedDict
 
 from vettai.api.auth import authority, scoped_router
 from vettai.api.payouts import BatchView, explained_views
-from vettai.api.schemas import Cursor, Id, Json, Limit, Reasoned, Symbol, creates
+from vettai.api.schemas import Body, Cursor, Id, Json, Limit, Reasoned, Symbol, creates
 from vettai.api.services import Services, ServicesDep
 from vettai.api.status import WalletView, wallet_view
 from vettai.chains.families import family_of
@@ -17,10 +19,11 @@ from vettai.db import Tx
 from vettai.db.audit import AuditView, audit_records, audit_view
 from vettai.db.events import EventView, event_view
 from vettai.db.pages import next_cursor
-from vettai.errors import NotFound
+from vettai.errors import Invalid, NotFound
 from vettai.ledger.journal import BookedEntry
 from vettai.money import format_amount, parse_amount
-from vettai.payouts import operations, store
+from vettai.payouts import noops, operations, store
+from vettai.payouts.exact_matches import find_exact_matches
 from vettai.payouts.history import payout_history
 from vettai.payouts.model import PayoutView, view
 from vettai.views import Amount
@@ -29,9 +32,23 @@ from vettai.wallets import custody
 reads, admin = scoped_router("read", "operations"), scoped_router("admin", "operations")
 routers = [reads, admin]
 
+# So many fit in the largest body that a call may have.
+_MATCHES_PER_CALL_MAX = 300
+
+_Name = Annotated[str, StringConstraints(pattern=r"^[!-~]{1,100}$")]
+
 
 class ResolveRequest(Reasoned):
     resolution: operations.Resolution
+
+
+class ShownMatch(Body):
+    payout_id: _Name
+    tx_hash: _Name
+
+
+class ResolveMatchesRequest(Reasoned):
+    matches: list[ShownMatch] = Field(min_length=1, max_length=_MATCHES_PER_CALL_MAX)
 
 
 class SweepRequest(Reasoned):
@@ -46,6 +63,22 @@ class EvacuateRequest(Reasoned):
 
 class RotateRequest(Reasoned):
     to: Symbol
+
+
+class MatchView(TypedDict):
+    payout: PayoutView
+    txHash: str
+    blockNumber: int
+
+
+class MatchesView(TypedDict):
+    matches: list[MatchView]
+    otherReviews: Annotated[int, Field(description="How many more payouts need review, one at a time")]
+
+
+class NoncesView(TypedDict):
+    wallet: str
+    nonces: list[int]
 
 
 class AuditPage(TypedDict):
@@ -115,6 +148,24 @@ async def resolve_review(
     return Json(view(await services.db.write(operations.resolve, services.config, payout_id, body.resolution, by)))
 
 
+@reads.get("/matches", response_model=MatchesView)
+async def list_exact_matches(services: ServicesDep) -> Json[MatchesView]:
+    """The payouts under review that each have a foreign transfer of their recipient, asset and amount to themselves."""
+    return Json(await services.db.read(_read_matches))
+
+
+@admin.post("/matches/resolve", response_model=BatchView)
+async def resolve_exact_matches(
+    body: ResolveMatchesRequest, request: Request, services: ServicesDep
+) -> Json[BatchView]:
+    """Resolve these of `GET /v1/matches` as paid. If one is no longer an exact match, none is resolved."""
+    shown, by = {each.payout_id: each.tx_hash for each in body.matches}, authority(request, body.reason)
+    if len(shown) < len(body.matches):
+        raise Invalid("invalid_request", "matches: a payout is listed twice")
+    payouts = await services.db.write(operations.resolve_exact, services.config, shown, by)
+    return Json({"payouts": list(map(view, payouts))})
+
+
 @admin.post("/wallets/{name}/pause", response_model=WalletView)
 async def pause_wallet(name: str, body: Reasoned, request: Request, services: ServicesDep) -> Json[WalletView]:
     """Sign no new payout. What is already signed is still resent and settled."""
@@ -159,6 +210,17 @@ async def rotate_wallet(name: str, body: RotateRequest, request: Request, servic
     return Json(await services.db.read(wallet_view, wallet))
 
 
+@admin.post("/wallets/{name}/take-nonces", status_code=202, response_model=NoncesView)
+async def take_nonces(name: str, body: Reasoned, request: Request, services: ServicesDep) -> Json[NoncesView]:
+    """Race each pending EVM transaction of the key that is not ours with a no-op. The quarantine waits for it."""
+    wallet, by = custody.named_wallet(services.config, name), authority(request, body.reason)
+    cursor = await services.db.read(noops.read_cursor, wallet)
+    use = await family_of(wallet).sender(wallet, services.nodes).read_key_use(cursor)
+    mined = (await _snapshot(services, wallet)).mined
+    nonces = await services.db.write(noops.request, wallet, mined.below, use, by)
+    return Json({"wallet": wallet.name, "nonces": list(nonces)}, 202)
+
+
 @admin.get("/audit", response_model=AuditPage)
 async def list_audit(
     services: ServicesDep, subject: str | None = None, cursor: Cursor = "", limit: Limit = 100
@@ -171,6 +233,17 @@ async def list_audit(
 
 async def _snapshot(services: Services, wallet: Wallet) -> WalletSnapshot:
     return (await family_of(wallet).sender(wallet, services.nodes).new_planner()).snapshot
+
+
+async def _read_matches(tx: Tx) -> MatchesView:
+    matches = await find_exact_matches(tx)
+    return {
+        "matches": [
+            {"payout": view(payout), "txHash": transfer.tx_hash, "blockNumber": transfer.block}
+            for payout, transfer, _ in matches
+        ],
+        "otherReviews": await store.count_reviews(tx) - len(matches),
+    }
 
 
 async def _read_history(tx: Tx, payout_id: str) -> HistoryView:

@@ -44,6 +44,19 @@ class Planner(Protocol):
         """Draft a fee bump or a no-op for each of the slots that needs one and can have one."""
 
 
+class NoopPlanner(Protocol):
+    """Drafts no-ops that carry no payout, to take slots from foreign transactions that are pending."""
+
+    @property
+    def snapshot(self) -> WalletSnapshot: ...
+
+    async def plan(self, slots: range, funds: Spendable) -> list[Draft]:
+        """Draft one for each of the first slots, as far as the funds go."""
+
+    async def replacements(self, slots: Sequence[Slot], funds: Spendable) -> list[Draft]:
+        """Draft a dearer one for each slot whose no-op has not replaced its rival, or is not being mined."""
+
+
 class Sender(Protocol):
     """The signer's side of one wallet's chain."""
 
@@ -52,11 +65,17 @@ class Sender(Protocol):
 
     async def read_opening(self) -> Opening: ...
 
+    async def has_sent(self) -> bool | None:
+        """Whether the key has ever sent a transaction, or None if the node's answers cannot tell."""
+
     async def read_key_use(self, cursor: Cursor) -> KeyUse:
         """Find every sign that the key has sent something after the cursor."""
 
     async def new_planner(self) -> Planner:
         """Read the wallet's balances and the going fees at the newest block."""
+
+    async def new_noop_planner(self) -> NoopPlanner | None:
+        """Read the same as `new_planner`. A family that cannot replace a transaction has none."""
 
     async def broadcast(self, attempts: Sequence[Signed], *, again: bool) -> dict[str, str]:
         """Send bytes in order, and return the node's complaints by hash. Neither answer proves anything."""

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
+from vettai.cli import database, setup
 from vettai.cli import operate_views as views
-from vettai.cli import setup
 from vettai.cli.common import Reason
 from vettai.cli.terminal import say, warn
 
@@ -20,13 +20,16 @@ PayoutId = Annotated[str, Parameter(name="--id", help="The payout's id.")]
 WalletName = Annotated[str, Parameter(help="The wallet's name in the config.")]
 
 payout = App(name="payout", help="Show, approve, cancel, retry or resolve a payout.")
-wallet = App(name="wallet", help="Make a key; pause, resume, sweep, evacuate or rotate a wallet.")
+wallet = App(name="wallet", help="Make or adopt a key; pause, resume, sweep, evacuate or rotate a wallet.")
 webhooks = App(name="webhooks", help="Make a signing secret, see each endpoint's state, or replay events.")
 wallet.command(setup.new)
+wallet.command(database.adopt)
+
+_MATCHES_PER_CALL = 300
 
 
 def register(app: App) -> None:
-    for command in (status, payout, wallet, webhooks, audit):
+    for command in (status, payout, wallet, webhooks, audit, database.database):
         app.command(command)
 
 
@@ -118,6 +121,31 @@ def resolve(payout_id: PayoutId, resolution: Literal["paid", "unpaid"], *, reaso
     views.payouts([_act("payouts", payout_id, "resolve", reason=reason, resolution=resolution)])
 
 
+@payout.command
+def resolve_matches(
+    *, reason: Reason, yes: Annotated[bool, Parameter(name=["--yes", "-y"], negative="")] = False
+) -> int:
+    """Show the payouts under review that exactly match foreign transfers, ask, and resolve those as paid.
+
+    Parameters
+    ----------
+    yes
+        Do not ask.
+    """
+    with _client() as client:
+        answer = client.get("/v1/matches")
+        views.matches(answer)
+        shown = [{"payoutId": each["payout"]["id"], "txHash": each["txHash"]} for each in answer["matches"]]
+        if shown and not (yes or _confirmed(f"Resolve these {len(shown):,} as paid, so that none is sent?")):
+            say("Nothing was resolved.")
+            return 1
+        for start in range(0, len(shown), _MATCHES_PER_CALL):
+            some = shown[start : start + _MATCHES_PER_CALL]
+            client.post("/v1/matches/resolve", {"matches": some, "reason": reason}, idempotent=True)
+            say(f"Resolved {start + len(some):,} of {len(shown):,}.")
+    return 0
+
+
 @wallet.command
 def pause(name: WalletName, *, reason: Reason) -> None:
     """Sign no new payout. What is already signed still goes out."""
@@ -180,6 +208,14 @@ def rotate(name: WalletName, *, to: str, reason: Reason) -> None:
     say(f"The unsigned payouts of {name} now go to {to}. Keep {name} in the config until all it signed has ended.")
 
 
+@wallet.command
+def take_nonces(name: WalletName, *, reason: Reason) -> None:
+    """Replace the key's pending transactions that are not ours with no-ops, so that a quarantine can end."""
+    nonces = _act("wallets", name, "take-nonces", reason=reason)["nonces"]
+    which = f"nonce {nonces[0]}" if len(nonces) == 1 else f"nonces {nonces[0]} to {nonces[-1]}"
+    say(f"No-ops will race for {which}. `vettai wallet resume` works once the winners are final.")
+
+
 @webhooks.command
 def secret() -> None:
     """Print a new signing secret, for the service and the endpoint to share."""
@@ -206,6 +242,14 @@ def replay(name: str, *, after: str | None = None, reason: Reason) -> None:
         Also send every event after this id again. 0 is the whole feed.
     """
     views.webhooks([_act("webhooks", name, "replay", reason=reason, after=after)])
+
+
+def _confirmed(question: str) -> bool:
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        warn("There was no answer. In a script, pass --yes.")
+        return False
 
 
 def _client() -> "Client":

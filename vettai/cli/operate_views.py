@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from vettai.cli.terminal import say, table
 
 if TYPE_CHECKING:
-    from vettai.api.operations import HistoryView
+    from vettai.api.operations import HistoryView, MatchesView
     from vettai.api.payouts import PageView
     from vettai.api.status import StatusView, WalletView
     from vettai.db.audit import AuditView
@@ -50,6 +50,13 @@ def page(answer: "PageView") -> None:
     payouts(answer["payouts"])
     if answer["nextCursor"]:
         say("There are more: raise --limit, or narrow by --status.")
+
+
+def matches(answer: "MatchesView") -> None:
+    paired = [{**each["payout"], "paidBy": each["txHash"], "block": each["blockNumber"]} for each in answer["matches"]]
+    _listing(paired, ID="id", AMOUNT="amount", ASSET="asset", TO="to", TRANSACTION="paidBy", BLOCK="block")
+    if others := answer["otherReviews"]:
+        say(f"Under review with no exact match: {others:,}. List them with `vettai payout list --needs-review`.")
 
 
 def history(answer: "HistoryView") -> None:

@@ -1,18 +1,27 @@
-"""Compares unsigned payouts with foreign transfers, so that none repeats a payment that the database has forgotten."""
+"""Compares unsigned payouts with foreign transfers, so that none repeats a payment that the database has forgotten.
 
-from collections.abc import Sequence
-from enum import Enum, auto
+A transfer holds every payout that it may have paid, whenever that is submitted, until it is used up by paying one.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from vettai.db import Tx
 from vettai.ledger.accounts import UNEXPLAINED
-from vettai.payouts import rows, store, transitions
+from vettai.ledger.journal import Entry
+from vettai.payouts import foreign_fees, rows, store, transitions
 from vettai.payouts.model import Change, Payout
 from vettai.wallets import foreign
 from vettai.wallets.foreign import StoredTransfer
 
+_RELEASED = "no transaction that is not ours holds it any longer"
 
-class MatchKind(Enum):
+
+class MatchKind(IntEnum):
+    """The strongest evidence comes first."""
+
     PROVEN = auto()
     """The transfer's memo names the payout, and the amounts agree."""
     LOOKALIKE = auto()
@@ -28,41 +37,40 @@ class Match(NamedTuple):
 
 
 def match_transfers(payouts: Sequence[Payout], transfers: Sequence[StoredTransfer]) -> list[Match]:
-    """Find the payouts that these transfers may already have paid. One transfer accounts for one payout."""
-    candidates: dict[str, list[Payout]] = {transfer.recipient: [] for transfer in transfers}
-    for payout in payouts:
-        if payout.recipient in candidates:
-            candidates[payout.recipient].append(payout)
-    matches, unmatched = [], []
+    """Give each payout that these unused transfers may have paid its strongest match, and of those the oldest."""
+    unused = defaultdict(list)
     for transfer in transfers:
-        waiting = candidates[transfer.recipient]
-        if same := next((each for each in waiting if _may_be(transfer, each)), None):
-            proven = transfer.payout_id == same.id and transfer.amount == same.amount
-            matches.append(Match(same, transfer, MatchKind.PROVEN if proven else MatchKind.LOOKALIKE))
-            waiting.remove(same)
-        elif not transfer.cleared:
-            unmatched.append(transfer)
-    for transfer in unmatched:
-        waiting = candidates[transfer.recipient]
-        matches += [
-            Match(each, transfer, MatchKind.BALANCE_SPENT) for each in waiting if _may_have_spent(transfer, each)
-        ]
-        waiting[:] = [each for each in waiting if not _may_have_spent(transfer, each)]
-    return matches
+        unused[transfer.recipient].append(transfer)
+    proven = [m for m in _strongest(payouts, unused) if m.kind is MatchKind.PROVEN]
+    for match in proven:
+        unused[match.transfer.recipient].remove(match.transfer)
+    paid = {match.payout.id for match in proven}
+    return [*proven, *_strongest([payout for payout in payouts if payout.id not in paid], unused)]
 
 
-def _may_be(transfer: StoredTransfer, payout: Payout) -> bool:
-    if _dismissal(transfer) in payout.overrides:
-        return False
+def _strongest(payouts: Sequence[Payout], unused: dict[str, list[StoredTransfer]]) -> Iterator[Match]:
+    for payout in payouts:
+        found = (Match(payout, t, kind) for t in unused.get(payout.recipient, ()) if (kind := kind_of(t, payout)))
+        if match := min(found, key=lambda each: each.kind, default=None):
+            yield match
+
+
+def kind_of(transfer: StoredTransfer, payout: Payout) -> MatchKind | None:
+    """How an unused transfer to a payout's recipient bears on that payout, if at all."""
+    if _dismissal(transfer) not in payout.overrides and resembles(transfer, payout):
+        proven = transfer.payout_id == payout.id and transfer.amount == payout.amount
+        return MatchKind.PROVEN if proven else MatchKind.LOOKALIKE
+    if payout.reserve is not None and transfer.asset in (None, payout.asset) and not transfer.cleared:
+        return MatchKind.BALANCE_SPENT
+    return None
+
+
+def resembles(transfer: StoredTransfer, payout: Payout) -> bool:
+    """Whether a transfer to a payout's recipient could be its payment, whatever a person has said of it."""
     if transfer.payout_id is not None:
         # A cancelled refund is made again under its first id, two tildes and a number.
         return transfer.payout_id.partition("~~")[0] == payout.id.partition("~~")[0]
     return transfer.amount == payout.amount and transfer.asset in (None, payout.asset)
-
-
-def _may_have_spent(transfer: StoredTransfer, payout: Payout) -> bool:
-    same_asset = transfer.asset in (None, payout.asset)
-    return payout.reserve is not None and same_asset and _dismissal(transfer) not in payout.overrides
 
 
 def _dismissal(transfer: StoredTransfer) -> str:
@@ -81,28 +89,73 @@ async def find_all_matches(tx: Tx, wallet: str) -> list[Match]:
             AND recipient IN (SELECT recipient COLLATE "C" FROM unmatched_recipients)
         ORDER BY seq LIMIT 10000
     """
-    return await find_matches(tx, await rows.select(tx, clause, wallet))
+    if matches := await find_matches(tx, await rows.select(tx, clause, wallet)):
+        return matches
+    # The transfer that proves a payout can become final after another has put it under review.
+    named = await store.by_id(tx, await foreign.unused_memos(tx, wallet))
+    held = [payout for payout in named.values() if payout.status == "held" and payout.needs_review]
+    return [match for match in await find_matches(tx, held) if match.kind is MatchKind.PROVEN]
 
 
-async def apply_matches(tx: Tx, matches: Sequence[Match]) -> None:
-    """Mark a payout paid if a memo proves it, and hold any other for a person."""
-    await foreign.match(tx, {m.payout.seq: m.transfer for m in matches if m.kind is not MatchKind.BALANCE_SPENT})
-    # The transfer was booked as unexplained when it was found. An adopted one now has its explanation.
-    await store.change(tx, [Change(match.payout, _matched(match)) for match in matches], paid_from=UNEXPLAINED)
+async def apply_matches(tx: Tx, matches: Sequence[Match]) -> list[Payout]:
+    """Mark a payout paid if a memo proves it, and hold any other for a person.
+
+    Returns other payouts whose review this ended. They are `held` until they pass the gates again.
+    Raises `Stale` if a payout has changed, or a transfer has been used or cleared, since it was read.
+    """
+    suspects = [match for match in matches if match.kind is not MatchKind.PROVEN]
+    await foreign.hold(tx, {match.payout.seq: match.transfer for match in suspects})
+    await store.change(tx, [Change(match.payout, _suspected(match)) for match in suspects])
+    return await pay(tx, [match for match in matches if match.kind is MatchKind.PROVEN], None)
 
 
-def _matched(match: Match) -> Payout:
-    transfer = match.transfer
-    if match.kind is MatchKind.PROVEN:
-        return transitions.adopted(match.payout, transfer.tx_hash, transfer.block)
+def _suspected(match: Match) -> Payout:
     did = "paid it" if match.kind is MatchKind.LOOKALIKE else "paid out this user's balance"
-    reason = f"transaction {transfer.tx_hash}, which is not ours, may already have {did}"
+    reason = f"transaction {match.transfer.tx_hash}, which is not ours, may already have {did}"
     return transitions.suspected(match.payout, reason)
 
 
-async def dismiss(tx: Tx, payout: Payout) -> None:
-    """Record that the transfer over which a payout is held did not pay it. Other transfers still might have."""
-    if transfer := await foreign.unmatch(tx, payout.seq):
-        await store.add_override(tx, payout, _dismissal(transfer))
-    else:
-        await foreign.clear_recipient(tx, payout.recipient)
+async def pay(tx: Tx, matches: Sequence[Match], reason: str | None) -> list[Payout]:
+    """Use each transfer up as its payout's payment, with its fees. Returns and raises as `apply_matches` does."""
+    if not matches:
+        return []
+    transfers = [match.transfer for match in matches]
+    await foreign.use(tx, {match.payout.seq: match.transfer for match in matches})
+    costs, changes, entries = await foreign.read_costs(tx, transfers), [], list[Entry]()
+    for (payout, transfer, _), cost in zip(matches, costs, strict=True):
+        share = foreign_fees.share_of(cost, transfer, bridged=payout.route is not None)
+        changes.append(Change(payout, transitions.adopted(payout, transfer.tx_hash, transfer.block, share.gas, reason)))
+        entries += foreign_fees.expenses(payout, transfer, cost.coin, share)
+    # The transaction was booked as unexplained when it was found. This much of it now has its explanation.
+    await store.change(tx, changes, entries=entries, paid_from=UNEXPLAINED)
+    return await _compare_again(tx, await foreign.held_by(tx, transfers))
+
+
+async def dismiss(tx: Tx, payout: Payout, reason: str) -> list[Payout]:
+    """Record that the transfer which a payout's review names is no reason to hold it. Others still may be.
+
+    Returns the payouts whose review this ended, as `apply_matches` does.
+    """
+    held = [payout.seq]
+    if transfer := await foreign.holding(tx, payout.seq):
+        if kind_of(transfer, payout) in (MatchKind.PROVEN, MatchKind.LOOKALIKE):
+            await store.add_override(tx, payout, _dismissal(transfer))
+        else:
+            await foreign.clear(tx, transfer)
+            held = await foreign.held_by(tx, [transfer])
+    return await _compare_again(tx, held, reason)
+
+
+async def _compare_again(tx: Tx, seqs: Sequence[int], reason: str = _RELEASED) -> list[Payout]:
+    """Hold each of these payouts under review over its next match, or end its review. Return those of the second."""
+    if not seqs:
+        return []
+    clause = "WHERE seq = ANY($1) AND status = 'held' AND needs_review ORDER BY seq FOR UPDATE"
+    payouts = await rows.select(tx, clause, seqs)
+    matches = await find_matches(tx, payouts)
+    matched = {match.payout.seq for match in matches}
+    freed = [payout for payout in payouts if payout.seq not in matched]
+    await foreign.release(tx, [payout.seq for payout in freed])
+    await store.change(tx, [Change(payout, transitions.unsuspected(payout, reason)) for payout in freed])
+    others = await apply_matches(tx, matches)
+    return await rows.select(tx, "WHERE seq = ANY($1) ORDER BY seq", [payout.seq for payout in (*freed, *others)])

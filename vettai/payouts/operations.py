@@ -1,5 +1,6 @@
 """What a person may do to a payout. None of it can pay twice, or free money that may have left."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from vettai.chains.families import FAMILIES
@@ -11,8 +12,10 @@ from vettai.ledger.accounts import UNEXPLAINED
 from vettai.ledger.journal import Reserve, take_reserve
 from vettai.payouts import matching, store, transitions
 from vettai.payouts.admission import APPROVAL_GATE, admit, awaits_approval
+from vettai.payouts.exact_matches import find_exact_matches
+from vettai.payouts.matching import Match, MatchKind
 from vettai.payouts.model import Change, Payout
-from vettai.wallets import foreign
+from vettai.wallets import foreign, identity
 from vettai.wallets.store import wallet_state
 
 Resolution = Literal["paid", "unpaid"]
@@ -46,7 +49,7 @@ async def cancel(tx: Tx, payout_id: str, by: Authority) -> Payout:
         return await _save(
             tx, payout, payout._replace(cancelling=True, reason="a no-op will race it, if the fee ceiling allows")
         )
-    if (await wallet_state(tx, payout.wallet)).quarantine is not None:
+    if (await wallet_state(tx, payout.wallet)).quarantine or (await identity.read(tx)).restore_sign:
         raise Unavailable("quarantined", "it is not yet known what the wallet's key sent without this database")
     if matches := await matching.find_matches(tx, [payout]):
         await matching.apply_matches(tx, matches)
@@ -73,24 +76,47 @@ async def resolve(tx: Tx, config: Config, payout_id: str, resolution: Resolution
     payout = await _begin(tx, payout_id, by, "resolve", resolution=resolution)
     if not payout.needs_review:
         raise Conflict("not_under_review", f"the payout is {payout.status}, and needs no review")
-    if payout.status == "held" and resolution == "unpaid":
-        await matching.dismiss(tx, payout)
-        cleared = await _save(tx, payout, payout._replace(needs_review=False, reason=by.why))
-        return (await admit(tx, config, [cleared]))[0]
     if payout.status == "held":
-        if (transfer := await foreign.matched_with(tx, payout.seq)) is None or transfer.amount != payout.amount:
-            raise Conflict("other_amount", "that transaction moved another amount; book it with a correction instead")
-        decided = transitions.adopted(payout, transfer.tx_hash, transfer.block, by.why)
-    elif payout.block is None:
+        freed = await (_pay_held if resolution == "paid" else matching.dismiss)(tx, payout, by.why)
+        await admit(tx, config, freed)
+        return await _reload(tx, payout_id)
+    if payout.block is None:
         detail = (
             "no node has shown what used its nonce; list one that keeps history first in `rpc`, and this clears itself"
         )
         raise Conflict("no_proof", detail)
-    else:
-        decided = transitions.resolved(payout, by.why, paid=resolution == "paid")
+    decided = transitions.resolved(payout, by.why, paid=resolution == "paid")
     # What the chain lost is, or soon will be, booked as unexplained. Calling the payout paid explains it.
     await store.change(tx, [Change(payout, decided)], paid_from=UNEXPLAINED)
     return await _reload(tx, payout_id)
+
+
+async def _pay_held(tx: Tx, payout: Payout, reason: str) -> list[Payout]:
+    transfer = await foreign.holding(tx, payout.seq)
+    if transfer is None or transfer.amount != payout.amount:
+        raise Conflict("other_amount", "that transaction moved another amount; book it with a correction instead")
+    if not matching.resembles(transfer, payout):
+        raise Conflict("other_payout", f"that transaction's memo names the payout {transfer.payout_id}")
+    return await matching.pay(tx, [Match(payout, transfer, MatchKind.LOOKALIKE)], reason)
+
+
+async def resolve_exact(tx: Tx, config: Config, shown: Mapping[str, str], by: Authority) -> list[Payout]:
+    """Resolve as paid the exact matches that a person was shown: transaction hashes by payout id. It is all or nothing.
+
+    One that its transaction has paid already is left as it is, so a repeat is harmless.
+    """
+    payouts = await store.by_id(tx, list(shown))
+    done = {each.id for each in payouts.values() if each.status == "paid" and each.tx_hash == shown[each.id]}
+    exact = await find_exact_matches(tx, [payout.recipient for payout in payouts.values()])
+    matches = [match for match in exact if shown.get(match.payout.id) == match.transfer.tx_hash]
+    if changed := shown.keys() - done - {match.payout.id for match in matches}:
+        raise Conflict("not_exact", f"{min(changed)} is not an exact match of that transaction now; list them again")
+    for payout, transfer, _ in matches:
+        detail = {"status": payout.status, "resolution": "paid", "transaction": transfer.tx_hash}
+        await audit(tx, by, "payout.resolve", f"payout:{payout.id}", **detail)
+    await admit(tx, config, await matching.pay(tx, matches, by.why))
+    resolved = await store.by_id(tx, list(shown))
+    return [resolved[payout_id] for payout_id in shown]
 
 
 async def _begin(tx: Tx, payout_id: str, by: Authority, action: str, **detail: str) -> Payout:

@@ -14,12 +14,13 @@ from vettai.chains.family import Sender
 from vettai.chains.model import Draft, Signed
 from vettai.chains.settings import Wallet
 from vettai.db import Database, Tx
+from vettai.errors import Refusal
 from vettai.logs import log
 from vettai.payouts import slots
 from vettai.payouts.planning import Pace, QueuePlanner
 from vettai.payouts.slots import SignedDrafts
 from vettai.signing import Key
-from vettai.wallets import cursors, foreign
+from vettai.wallets import adoption, cursors, foreign, quarantine, restores
 from vettai.wallets.leases import Lease
 
 
@@ -38,6 +39,12 @@ class _Batch(NamedTuple):
     new_slots: bool = False
 
 
+async def _commit(tx: Tx, batch: _Batch) -> Sequence[Signed]:
+    # A pool or a pooler can reach another server with no error, and so with no new epoch.
+    await restores.require_no_restore(tx)
+    return await batch.commit(tx)
+
+
 class Outbox:
     """If a commit's outcome is unknown, the caller must drop this object and begin a new epoch."""
 
@@ -48,7 +55,8 @@ class Outbox:
         self._key = key
         self._lease = lease
         self._queue = QueuePlanner(db, wallet, chain, lease)
-        self._checked = False
+        self._checked = self._key_has_sent = False
+        self._noops_below = 0
         self._resend_all = True
         self._unsent_batches = 0
         self._to_resend: set[int] = set()
@@ -71,7 +79,7 @@ class Outbox:
         try:
             async with trio.open_nursery() as nursery:
                 while isinstance(batch := await self._next_batch(), _Batch):
-                    committed = await self._db.write(batch.commit)
+                    committed = await self._db.write(_commit, batch)
                     self._unsent_batches += 1
                     if batch.new_slots:
                         await nursery.start(self._broadcast, committed, batch.again)
@@ -106,13 +114,26 @@ class Outbox:
         await self._chain.verify()
         if cursor := (await self._db.read(self._queue.read_state)).cursor:
             await self._db.write(foreign.check_key, self._wallet.name, await self._chain.read_key_use(cursor))
+            self._noops_below = await self._db.read(quarantine.noops_wanted_below, self._wallet.name)
         else:
-            await self._db.write(cursors.open_books, self._lease, await self._chain.read_opening())
+            await self._open_books()
         self._checked = True
+
+    async def _open_books(self) -> None:
+        """Raises `Refusal` for a key that may have sent something, until a person adopts it."""
+        adopted = await self._db.read(adoption.is_adopted, self._wallet)
+        if self._key_has_sent and not adopted:
+            raise adoption.not_adopted(self._wallet, proven=True)
+        opening = await self._chain.read_opening()
+        if not adopted and (sent := opening.next_slot > 0 or await self._chain.has_sent()) is not False:
+            self._key_has_sent = bool(sent)
+            raise adoption.not_adopted(self._wallet, proven=self._key_has_sent)
+        await self._db.write(cursors.open_books, self._lease, opening)
 
     async def _next_batch(self) -> _Batch | Pace:
         """Slots that are already live go first, since no later nonce can be mined before them."""
-        return await self._replacements() or self._resends() or await self._new_slots()
+        batch = await self._replacements() or self._resends() or await self._new_slots()
+        return batch if isinstance(batch, _Batch) else await self._noops() or batch
 
     async def _replacements(self) -> _Batch | None:
         """Sign fee bumps and no-ops. A paused wallet does this too, since its live slots must be able to end."""
@@ -122,7 +143,10 @@ class Outbox:
         planner = await self._chain.new_planner()
         stuck = await self._db.read(slots.live_numbered, self._wallet.name, numbers)
         unmined = await self._db.read(slots.unmined, self._wallet, planner.snapshot)
-        if not (drafts := planner.replacements(stuck, unmined.funds_left)):
+        drafts = planner.replacements([slot for slot in stuck if slot.payments], unmined.funds_left)
+        if (empty := [slot for slot in stuck if not slot.payments]) and (noops := await self._chain.new_noop_planner()):
+            drafts += await noops.replacements(empty, unmined.funds_left)
+        if not drafts:
             return None
         signed = await self._sign(drafts, planner.snapshot.block)
         return _Batch(lambda tx: slots.record_replacements(tx, self._lease, signed, stuck))
@@ -140,6 +164,22 @@ class Outbox:
             return drafted
         signed = await self._sign(drafted.drafts, drafted.block)
         return _Batch(lambda tx: slots.record_new(tx, self._lease, signed), new_slots=True)
+
+    async def _noops(self) -> _Batch | None:
+        """Sign the no-ops that an admin has asked for. Raises `Refusal` while the key cannot pay for one."""
+        if not self._noops_below:
+            return None
+        wanted = range((await self._db.read(self._queue.read_state)).next_slot, self._noops_below)
+        if not wanted or (planner := await self._chain.new_noop_planner()) is None:
+            self._noops_below = 0
+            return None
+        if planner.snapshot.mined.below > wanted.start:
+            return None  # Slots leave no gap, so the watcher must first record what has been mined.
+        funds = (await self._db.read(slots.unmined, self._wallet, planner.snapshot)).funds_left
+        if not (drafts := await planner.plan(wanted, funds)):
+            raise Refusal(f"no no-op can be signed: {funds.shortage(self._wallet.gas)}")
+        signed = await self._sign(drafts, planner.snapshot.block)
+        return _Batch(lambda tx: slots.record_noops(tx, self._lease, self._wallet.coin, signed), new_slots=True)
 
     async def _sign(self, drafts: Sequence[Draft], block: int) -> SignedDrafts:
         """Raises `KeyUnavailable`."""

@@ -78,9 +78,7 @@ async def record_new(tx: Tx, lease: Lease, signed: SignedDrafts) -> Sequence[Sig
     Returns the bytes to broadcast. Raises `LeaseLost`, or `Stale` if the wallet or a payout has changed.
     """
     drafts = signed.drafts
-    numbers = range(drafts[0].slot, drafts[0].slot + len(drafts))
-    if [draft.slot for draft in drafts] != list(numbers):
-        raise ValueError("a plan's slots must leave no gap")
+    numbers = _numbers(drafts)
     changes = [
         Change(payout, transitions.signed(payout, draft.slot, attempt.hash, draft.bridge_receipt))
         for draft, attempt in zip(drafts, signed.attempts, strict=True)
@@ -98,6 +96,24 @@ async def record_new(tx: Tx, lease: Lease, signed: SignedDrafts) -> Sequence[Sig
     await _insert_attempts(tx, lease, signed, [1] * len(drafts))
     await store.change(tx, changes)
     return signed.attempts
+
+
+async def record_noops(tx: Tx, lease: Lease, coin: str, signed: SignedDrafts) -> Sequence[Signed]:
+    """Take the next slots for no-ops that carry no payout. Returns and raises as `record_new` does."""
+    drafts = signed.drafts
+    await take_slots(tx, lease, _numbers(drafts), even_if_paused=True)
+    nothing = [0] * len(drafts)
+    slots = _SLOTS.of(drafts, asset=[coin] * len(drafts), amount=nothing, relay=nothing, size=nothing)
+    await tx.execute(_INSERT_SLOTS, lease.wallet, *slots)
+    await _insert_attempts(tx, lease, signed, [1] * len(drafts))
+    return signed.attempts
+
+
+def _numbers(drafts: Sequence[Draft]) -> range:
+    numbers = range(drafts[0].slot, drafts[0].slot + len(drafts))
+    if [draft.slot for draft in drafts] != list(numbers):
+        raise ValueError("a plan's slots must leave no gap")
+    return numbers
 
 
 async def record_replacements(tx: Tx, lease: Lease, signed: SignedDrafts, slots: Sequence[Slot]) -> Sequence[Signed]:
@@ -161,7 +177,8 @@ async def note_seen(tx: Tx, wallet: str, seen: Mapping[int, int | None]) -> None
 async def unmined(tx: Tx, wallet: Wallet, snapshot: WalletSnapshot) -> Unmined:
     left, count = Counter[Holding](snapshot.balances), 0
     for row in await tx.fetch(_UNMINED, wallet.name, snapshot.mined.below, snapshot.mined.seen_by_block):
-        left[wallet.funds[row["asset"]]] -= row["amount"]
+        if row["amount"]:  # A slot with no payout names the coin, which may have been given a symbol since.
+            left[wallet.funds[row["asset"]]] -= row["amount"]
         left[wallet.funds[wallet.coin]] -= row["relay_fees"]
         left[wallet.gas] -= row["fees"]
         count += row["count"]

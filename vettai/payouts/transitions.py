@@ -137,9 +137,15 @@ def suspected(payout: Payout, reason: str) -> Payout:
     return payout._replace(status=_take(Step.SUSPECT, payout), needs_review=True, reason=reason)
 
 
-def adopted(payout: Payout, tx_hash: str, block: int, reason: str | None = None) -> Payout:
-    status = _take(Step.ADOPT, payout)
-    return payout._replace(status=status, needs_review=False, tx_hash=tx_hash, block=block, reason=reason)
+def unsuspected(payout: Payout, reason: str) -> Payout:
+    """No foreign transfer holds it any longer. It stays held until it has passed the gates again."""
+    return payout._replace(needs_review=False, reason=reason)
+
+
+def adopted(payout: Payout, tx_hash: str, block: int, fee: int = 0, reason: str | None = None) -> Payout:
+    """A foreign transaction paid it, and `fee` is its share of what that cost."""
+    paid = payout._replace(status=_take(Step.ADOPT, payout), needs_review=False, reason=reason)
+    return paid._replace(tx_hash=tx_hash, block=block, fee=payout.fee + fee)
 
 
 def reset(payout: Payout) -> Payout:

@@ -1,13 +1,15 @@
 """What a key sent without this database knowing. Finding any of it quarantines the wallet."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from vettai.chains.model import Cursor, ForeignTransfer, KeyUse
-from vettai.db import Tx, Unnest, columns
+from vettai.chains.settings import unlisted_coin
+from vettai.db import Tx, Unnest
 from vettai.errors import Stale
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED
-from vettai.ledger.journal import Entry, post
+from vettai.ledger.journal import Entry, EntryKey, find_entries, post
 from vettai.wallets import cursors, quarantine
 from vettai.wallets.store import wallet_state
 
@@ -28,11 +30,22 @@ _INSERT = f"""
     INSERT INTO foreign_transfers (wallet, tx_hash, position, block, asset, recipient, amount, names)
     SELECT $1, * FROM {_FOUND}
 """
-_MATCH = """
-    UPDATE foreign_transfers f SET payout = m.payout
-    FROM unnest($1::text[], $2::text[], $3::int[], $4::bigint[]) m (wallet, tx_hash, position, payout)
-    WHERE (f.wallet, f.tx_hash, f.position) = (m.wallet, m.tx_hash, m.position) AND f.payout IS NULL
+_GIVEN = Unnest(1, wallet="text", tx_hash="text", position="int")
+_USED = Unnest(1, wallet="text", tx_hash="text", position="int", payout="bigint", cleared="boolean")
+_UNCHANGED = """
+    (f.wallet, f.tx_hash, f.position, f.cleared) = (given.wallet, given.tx_hash, given.position, given.cleared)
+    AND f.payout IS NULL
 """
+_USE = f"UPDATE foreign_transfers f SET payout = given.payout FROM {_USED} WHERE {_UNCHANGED}"
+# The lock makes whoever uses a transfer up wait for this commit, and so find these holds.
+_HOLD = f"""
+    INSERT INTO foreign_holds
+    SELECT given.payout, f.wallet, f.tx_hash, f.position FROM foreign_transfers f, {_USED} WHERE {_UNCHANGED}
+    FOR SHARE OF f
+    ON CONFLICT (payout) DO UPDATE
+    SET wallet = excluded.wallet, tx_hash = excluded.tx_hash, position = excluded.position
+"""
+_COINS = "SELECT name, symbol FROM wallets JOIN chain_coins USING (chain) ORDER BY symbol"
 
 
 class StoredTransfer(NamedTuple):
@@ -50,6 +63,15 @@ class StoredTransfer(NamedTuple):
     """The payout that its memo names."""
     cleared: bool
     """A person has seen to its recipient's balance."""
+
+
+class ForeignCost(NamedTuple):
+    """What a foreign transaction took in its network's coin, and all that it paid."""
+
+    coin: str
+    fee: int
+    coin_sent: int
+    transfers: Sequence[StoredTransfer]
 
 
 async def check_key(tx: Tx, wallet: str, use: KeyUse) -> None:
@@ -74,7 +96,7 @@ async def record(
         recent = each.block > cursor.opened_block
         rows.append(each if recent else each._replace(recipient=None))
         for held, amount in each.costs.items():
-            ref, debit = f"{each.tx_hash}/{held.account}/{held.asset}", UNEXPLAINED if recent else HOUSE
+            ref, debit = _cost_ref(each.tx_hash, held.account, held.asset), UNEXPLAINED if recent else HOUSE
             entries.append(Entry("foreign", ref, debit, held.account, held.asset, amount, each.block))
     await tx.execute(_INSERT, wallet, *_FOUND.of(rows))
     await post(tx, entries)
@@ -82,6 +104,10 @@ async def record(
         await _quarantine_over(tx, wallet, alarming[-1])
     await cursors.note_settled(tx, wallet, max(transfer.block for transfer in transfers))
     await tx.execute("UPDATE wallets SET next_slot = $2 WHERE name = $1 AND next_slot < $2", wallet, slots_explained)
+
+
+def _cost_ref(tx_hash: str, account: str, asset: str) -> str:
+    return f"{tx_hash}/{account}/{asset}"
 
 
 async def not_ours(tx: Tx, hashes: Sequence[str]) -> list[str]:
@@ -103,38 +129,107 @@ async def _quarantine_over(tx: Tx, wallet: str, tx_hash: str) -> None:
 
 
 async def unmatched(tx: Tx, recipients: Sequence[str]) -> list[StoredTransfer]:
-    """The transfers to these recipients that no payout is matched with, oldest first."""
+    """The transfers to these recipients that have paid no payout, oldest first."""
     query = f"""
-        SELECT {_COLUMNS} FROM foreign_transfers WHERE payout IS NULL AND recipient = ANY($1) ORDER BY block, position
+        SELECT {_COLUMNS} FROM foreign_transfers WHERE payout IS NULL AND recipient = ANY($1)
+        ORDER BY block, position, tx_hash
     """
     return [StoredTransfer(**row) for row in await tx.fetch(query, recipients)] if recipients else []
 
 
-async def match(tx: Tx, transfers: Mapping[int, StoredTransfer]) -> None:
-    """Match each transfer with a payout, given by its `seq`. Raises `Stale` if one has been matched meanwhile."""
-    rows = [(each.wallet, each.tx_hash, each.position, seq) for seq, each in transfers.items()]
-    if await tx.execute(_MATCH, *columns(rows, 4)) != len(rows):
+async def unused_memos(tx: Tx, wallet: str) -> list[str]:
+    """The payout ids in the memos of a wallet's transfers that have paid no payout."""
+    query = """
+        SELECT names FROM foreign_transfers
+        WHERE payout IS NULL AND wallet = $1 AND names IS NOT NULL AND recipient IS NOT NULL
+    """
+    return [row["names"] for row in await tx.fetch(query, wallet)]
+
+
+async def beside(tx: Tx, transfers: Sequence[StoredTransfer]) -> list[StoredTransfer]:
+    """All the transfers, used or not, of the transactions that made these."""
+    query = f"""
+        SELECT {_COLUMNS} FROM foreign_transfers
+        WHERE (wallet, tx_hash) IN (SELECT wallet, tx_hash FROM {_GIVEN}) AND recipient IS NOT NULL ORDER BY position
+    """
+    return [StoredTransfer(**row) for row in await tx.fetch(query, *_GIVEN.of(transfers))] if transfers else []
+
+
+async def read_costs(tx: Tx, transfers: Sequence[StoredTransfer]) -> list[ForeignCost]:
+    """Read the cost of each transfer's transaction. Its fee is the coin that was booked as lost and not sent."""
+    coins, made = defaultdict(list), defaultdict(list)
+    for wallet, symbol in await tx.fetch(_COINS):
+        coins[wallet].append(symbol)
+    for each in await beside(tx, transfers):
+        made[each.wallet, each.tx_hash].append(each)
+    refs = {
+        _cost_ref(tx_hash, account, symbol): (wallet, tx_hash)
+        for wallet, tx_hash in made
+        for account in (f"wallet:{wallet}", f"wallet:{wallet}:key")
+        for symbol in coins[wallet]
+    }
+    lost, booked_as = Counter[tuple[str, str]](), {}
+    for booked in await find_entries(tx, [EntryKey("foreign", ref) for ref in refs]):
+        lost[refs[booked.entry.ref]] += booked.entry.amount
+        booked_as[refs[booked.entry.ref]] = booked.entry.asset
+    costs = {}
+    for key, paid in made.items():
+        symbols = coins[paid[0].wallet]
+        sent = sum(each.amount for each in paid if each.asset in symbols)
+        costs[key] = ForeignCost(_present_name(booked_as.get(key, ""), symbols), max(lost[key] - sent, 0), sent, paid)
+    return [costs[each.wallet, each.tx_hash] for each in transfers]
+
+
+def _present_name(booked_as: str, symbols: Sequence[str]) -> str:
+    """What was booked before the config listed the coin has since been moved to the coin's symbol."""
+    listed = [symbol for symbol in symbols if not symbol.endswith(unlisted_coin(""))]
+    return listed[0] if listed and booked_as not in listed else booked_as
+
+
+async def use(tx: Tx, transfers: Mapping[int, StoredTransfer]) -> None:
+    """Use each transfer up as the payment of a payout, given by its `seq`. Raises `Stale` if one has changed."""
+    if await tx.execute(_USE, *_USED.of(list(transfers.values()), payout=list(transfers))) != len(transfers):
+        raise Stale
+    await release(tx, list(transfers))
+
+
+async def hold(tx: Tx, transfers: Mapping[int, StoredTransfer]) -> None:
+    """Store the transfer that each payout's review names, by `seq`. Raises `Stale` if one has changed."""
+    given = _USED.of(list(transfers.values()), payout=list(transfers))
+    if transfers and await tx.execute(_HOLD, *given) != len(transfers):
         raise Stale
 
 
-async def matched_with(tx: Tx, payout_seq: int) -> StoredTransfer | None:
-    row = await tx.fetchrow(f"SELECT {_COLUMNS} FROM foreign_transfers WHERE payout = $1", payout_seq)
-    return StoredTransfer(**row) if row else None
+async def release(tx: Tx, payout_seqs: Sequence[int]) -> None:
+    await tx.execute("DELETE FROM foreign_holds WHERE payout = ANY($1)", payout_seqs)
 
 
-async def unmatch(tx: Tx, payout_seq: int) -> StoredTransfer | None:
-    """Free the transfer that a payout is matched with, if any, and return it."""
-    query = f"UPDATE foreign_transfers SET payout = NULL WHERE payout = $1 RETURNING {_COLUMNS}"
+async def holding(tx: Tx, payout_seq: int) -> StoredTransfer | None:
+    """The transfer that a payout's review names."""
+    query = f"""
+        SELECT {_COLUMNS} FROM foreign_transfers
+        WHERE (wallet, tx_hash, position) = (SELECT wallet, tx_hash, position FROM foreign_holds WHERE payout = $1)
+    """
     row = await tx.fetchrow(query, payout_seq)
     return StoredTransfer(**row) if row else None
 
 
-async def clear_recipient(tx: Tx, recipient: str) -> None:
-    """Record that a person has seen to the balance of the user at this address."""
-    await tx.execute("UPDATE foreign_transfers SET cleared = true WHERE recipient = $1 AND payout IS NULL", recipient)
+async def held_by(tx: Tx, transfers: Sequence[StoredTransfer]) -> list[int]:
+    """The `seq` of each payout whose review names one of these transfers."""
+    query = f"SELECT payout FROM foreign_holds JOIN {_GIVEN} USING (wallet, tx_hash, position)"
+    return [row["payout"] for row in await tx.fetch(query, *_GIVEN.of(transfers))]
+
+
+async def clear(tx: Tx, transfer: StoredTransfer) -> None:
+    """Record that a person has seen to what this transfer did to its recipient's balance."""
+    query = "UPDATE foreign_transfers SET cleared = true WHERE (wallet, tx_hash, position) = ($1, $2, $3)"
+    await tx.execute(query, transfer.wallet, transfer.tx_hash, transfer.position)
 
 
 async def payouts_matched_with(tx: Tx, hashes: Sequence[str]) -> list[int]:
-    """The `seq` of each payout that is matched with one of these transactions."""
-    query = "SELECT payout FROM foreign_transfers WHERE tx_hash = ANY($1) AND payout IS NOT NULL"
+    """The `seq` of each payout that one of these transactions has paid, or holds under review."""
+    query = """
+        SELECT payout FROM foreign_transfers WHERE tx_hash = ANY($1) AND payout IS NOT NULL
+        UNION SELECT payout FROM foreign_holds WHERE tx_hash = ANY($1)
+    """
     return [row["payout"] for row in await tx.fetch(query, hashes)]

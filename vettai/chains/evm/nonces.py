@@ -181,7 +181,7 @@ class NonceTracker:
         self._no_receipt_since = {slot.number: self._no_receipt_since.get(slot.number, now) for slot in lost}
         for slot in lost:
             waited = now - self._no_receipt_since[slot.number]
-            if waited >= self._network.review_after_seconds and not slot.under_review:
+            if waited >= self._network.review_after_seconds and slot.payments and not slot.under_review:
                 result.reviews[slot.number] = f"nonce {slot.number} is used, but no attempt has a receipt"
 
     async def _ask_for_resends(self, open_nonces: range, unmined: list[Slot], result: PollResult) -> None:

@@ -40,6 +40,8 @@ def fee_paid(receipt: Receipt) -> int:
 
 def judge(wallet: Wallet, payments: Sequence[Payment], receipt: Receipt, *, noop: bool) -> dict[str, PayoutResult]:
     """Return, by id, the result of each payout of the slot that this receipt's transaction took."""
+    if not payments:
+        return {}
     first = payments[0]
     holding = wallet.funds.get(first.asset)
     if noop:

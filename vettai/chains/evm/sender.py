@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from vettai.chains.evm import abi, fees, reads
 from vettai.chains.evm.addresses import evm_address
 from vettai.chains.evm.bridging import BridgePlanner
+from vettai.chains.evm.noops import EvmNoopPlanner
 from vettai.chains.evm.planner import Conditions, EvmPlanner
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.evm.simulation import NewHolderGas
@@ -58,6 +59,9 @@ class EvmSender:
             raise NodeUnavailable("the key has transactions pending; its books open once they are mined")
         return Opening(state.nonce, Cursor(head, head, head, None), state.balances)
 
+    async def has_sent(self) -> bool:
+        return await ask(self._node, reads.nonce(self._wallet.address, "pending")) > 0
+
     async def read_key_use(self, cursor: Cursor) -> KeyUse:
         address, head = self._wallet.address, (await reads.read_block(self._node, "latest")).number
         cursor.require_caught_up(head)
@@ -65,6 +69,14 @@ class EvmSender:
         return KeyUse(slots_used=max(mined, await ask(self._node, reads.nonce(address, "pending"))))
 
     async def new_planner(self) -> EvmPlanner:
+        conditions = await self._read_conditions()
+        return EvmPlanner(self._wallet, self._network, self._node, self._bridging, self._new_holder, conditions)
+
+    async def new_noop_planner(self) -> EvmNoopPlanner:
+        conditions = await self._read_conditions()
+        return EvmNoopPlanner(self._wallet, self._network, self._node, conditions.snapshot, conditions.market)
+
+    async def _read_conditions(self) -> Conditions:
         latest, tip, price = reads.block("latest"), reads.priority_fee(), reads.gas_price()
         oracle = [_L1_FEE_OF_SAMPLE] if self._may_have_l1_fee else []
         answers = await ask_together(self._node, [latest, tip, price, *oracle])
@@ -88,8 +100,7 @@ class EvmSender:
             MinedSlots(below=state.nonce),
             transfer_fee=market.fee_max(_TRANSFER_GAS_MAX, fees.Fees(3 * market.price, market.tip), 0),
         )
-        conditions = Conditions(snapshot, market, min(head.gas_limit * 9 // 10, _TRANSACTION_GAS_MAX))
-        return EvmPlanner(self._wallet, self._network, self._node, self._bridging, self._new_holder, conditions)
+        return Conditions(snapshot, market, min(head.gas_limit * 9 // 10, _TRANSACTION_GAS_MAX))
 
     async def broadcast(self, attempts: Sequence[Signed], *, again: bool) -> dict[str, str]:
         sends = [Question("eth_sendRawTransaction", ["0x" + attempt.raw.hex()], UNREAD) for attempt in attempts]

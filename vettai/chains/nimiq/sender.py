@@ -81,6 +81,15 @@ class NimiqSender:
         final_balance = balance.luna - history.change_for(address, head)
         return Opening(0, Cursor(head, final, final, history.older), {coin: final_balance})
 
+    async def has_sent(self) -> bool | None:
+        """Nimiq has no nonce, so this reads the address's whole history."""
+        address = self._wallet.address
+        balance = await reads.read_balance(self._node, address)
+        history = await walk_to_head(self._node, address, -1, None, balance.block)
+        if balance.luna and not history.transactions:
+            return None  # The money came from somewhere, so the node's history is incomplete.
+        return any(each.sender == address for each in history.transactions)
+
     async def read_key_use(self, cursor: Cursor) -> KeyUse:
         await reads.require_consensus(self._node)
         address, head = self._wallet.address, await reads.read_height(self._node)
@@ -99,6 +108,9 @@ class NimiqSender:
         )
         fee_floor = await reads.read_fee_floor(self._node)
         return NimiqPlanner(self._wallet, self._network, snapshot, await self._policy.get(), fee_floor)
+
+    async def new_noop_planner(self) -> None:
+        """A pending transaction cannot be replaced, and expires by itself."""
 
     async def broadcast(self, attempts: Sequence[Signed], *, again: bool) -> dict[str, str]:
         # Only `pushTransaction` says why it refuses, and only `sendRawTransaction` gossips a repeat.

@@ -1,0 +1,71 @@
+"""`vettai database` and `vettai wallet adopt`: what only a person can know of the database's past."""
+
+import getpass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from vettai.cli.common import DEFAULT_CONFIG, ConfigPath, Reason, with_database
+from vettai.cli.terminal import say
+from vettai.errors import Refusal
+
+if TYPE_CHECKING:
+    from vettai.db.audit import Authority
+
+database = App(name="database", help="Say that a move or a fail-over of PostgreSQL is not a restore.")
+
+
+def adopt(
+    name: Annotated[str, Parameter(help="The wallet's name in the config.")],
+    *,
+    reason: Reason,
+    config: ConfigPath = DEFAULT_CONFIG,
+) -> None:
+    """Let a wallet open its books though its key has already sent transactions. The service need not be running.
+
+    Nothing that the key sent before is compared with payouts, so one that it has paid is paid again if it is submitted.
+    """
+    from vettai.wallets import adoption
+    from vettai.wallets.custody import named_wallet
+
+    by = _authority(reason)
+    if with_database(config, lambda db, loaded: db.write(adoption.adopt, named_wallet(loaded, name), by)):
+        say(f"Adopted. The books of {name} open with the chain as the service next finds it.")
+    else:
+        say(f"The books of {name} are open already, so there is nothing to adopt.")
+
+
+@database.command
+def moved(*, reason: Reason, config: ConfigPath = DEFAULT_CONFIG) -> None:
+    """Declare that the database was moved with every commit, as by pg_upgrade. Run it before the service starts."""
+    from vettai.wallets.restores import declare_moved
+
+    by = _authority(reason)
+    if sign := with_database(config, lambda db, _: db.write(declare_moved, by)):
+        say(f"Recorded that {sign}. The service starts with no quarantine.")
+    else:
+        say("The database is where it was last seen. A quarantine that has begun runs its course.")
+
+
+@database.command
+def standby(trust: Literal["trusted", "untrusted"], *, reason: Reason, config: ConfigPath = DEFAULT_CONFIG) -> None:
+    """Say whether a promoted standby has every commit.
+
+    Parameters
+    ----------
+    trust
+        `trusted` if only a synchronous standby is ever promoted. With `untrusted`, each promotion is a restore.
+    """
+    from vettai.wallets.restores import trust_standby
+
+    by = _authority(reason)
+    with_database(config, lambda db, _: db.write(trust_standby, trust == "trusted", by))
+    say(f"The promotion of a standby now begins {'no' if trust == 'trusted' else 'a'} quarantine.")
+
+
+def _authority(reason: str) -> "Authority":
+    from vettai.db.audit import Authority
+
+    if not 1 <= len(reason.strip()) <= 500:
+        raise Refusal.mismatch("--reason", "1 to 500 characters", len(reason.strip()))
+    return Authority(getpass.getuser(), reason.strip())
