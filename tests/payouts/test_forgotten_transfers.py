@@ -1,9 +1,10 @@
 """Transfers that the database has forgotten, the payouts that they hold, and their fees."""
 
 from tests.integrating.support import vettai
-from tests.payouts.fakes import FakeEvm, FakeNimiq
+from tests.payouts.fakes import FakeEvm, FakeNimiq, sign_with_our_key
 from tests.payouts.faults import admin, count, pay_all, resume_when_allowed, until_counts, until_paused
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient, nimiq_recipient
+from vettai.chains.evm import abi
 from vettai.config import parse_config
 from vettai.ledger.accounts import user_account
 from vettai.ledger.journal import Reserve, take_reserve
@@ -125,10 +126,8 @@ async def test_one_command_resolves_the_exact_matches_that_it_showed_and_books_t
         paid = [await api.payout(name) for name in ("p0", "p1", "coin")]
         assert [(each["status"], each["txHash"]) for each in paid] == [("paid", each) for each in hashes]
         assert sum(parse_amount(each["fee"], 18) for each in paid) == fees
-        [[booked]] = await api.sql(
-            "SELECT sum(amount) FROM journal WHERE kind = 'gas_spent' AND credit = 'unexplained'"
-        )
-        assert booked == fees
+        explained = "kind = 'gas_spent' AND debit = 'house' AND credit = 'unexplained'"
+        assert (await api.sql(f"SELECT sum(amount) FROM journal WHERE {explained}"))[0][0] == fees
         assert [await api.balance("unexplained", asset) for asset in ("USDC", "ETH")] == [-USDC, -last_fee]
         assert await count(api, "audit_log WHERE detail ->> 'resolution' = 'paid'") == 3
 
@@ -150,3 +149,19 @@ async def test_a_memo_pays_a_payout_that_is_under_review_and_explains_its_fee(wo
         paid = await api.until("p", "paid", txHash=named)
         assert parse_amount(paid["fee"], 5) == before - NIM - nimiq.chain.balance(nimiq.address) > 0
         assert await api.balance("unexplained", "NIM") == -NIM
+
+
+async def test_the_payouts_of_a_forgotten_batch_share_its_fee(world):
+    evm, recipients = world.evm(account=True), [evm_recipient() for _ in range(3)]
+    calls = [abi.transfer(None, recipients[0], ETHER), *(abi.transfer(evm.token, to, USDC) for to in recipients[1:])]
+    async with world.serve() as api:
+        batch = abi.through_account(evm.holder, calls).data
+        evm.chain.rpc("eth_sendRawTransaction", sign_with_our_key(evm, 0, evm.holder, data=batch))
+        await record_and_resume(api)
+        await api.pay("coin", "ETH", "1", recipients[0])
+        names = ["coin", *await pay_all(api, "USDC", recipients[1:])]
+        await until_counts(api, needsReview=3)
+        assert (await vettai(api, "payout", "resolve-matches", "--yes", *WHY)).status == 0
+        shares = [parse_amount((await api.payout(name))["fee"], 18) for name in names]
+        assert (sum(shares), max(shares) - min(shares) < 3) == (100 * ETHER - evm.chain.coin_balance(evm.address), True)
+        assert [await api.balance("unexplained", asset) for asset in ("USDC", "ETH")] == [0, 0]

@@ -144,6 +144,7 @@ async def test_a_database_of_the_first_release_records_its_identity_and_its_held
         assert twin.transfer == await foreign.holding(tx, held.seq)
         await matching.pay(tx, await find_exact_matches(tx), "a test")
         assert (await store.get(tx, "in-review")).fee > 0
+        # A correction had charged that fee to the house already, so it is not charged again.
         assert await tx.fetch("SELECT FROM balances WHERE account = 'unexplained' AND total <> 0") == []
 
     async with world.database() as db:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vettai.db import Tx
 from vettai.ledger.accounts import HOUSE, UNEXPLAINED
-from vettai.ledger.journal import Entry
+from vettai.ledger.journal import Entry, account_totals, post
 from vettai.money import split_evenly
 from vettai.payouts.model import Payout
 from vettai.wallets.foreign import ForeignCost, StoredTransfer
@@ -41,3 +42,13 @@ def expenses(payout: Payout, transfer: StoredTransfer, coin: str, share: FeeShar
         Entry(kind, ref, HOUSE, UNEXPLAINED, coin, amount, transfer.block, payout.user_id)
         for kind, amount in (("gas_spent", share.gas), ("relay_fee", share.relay))
     ]
+
+
+async def book(tx: Tx, entries: Sequence[Entry]) -> None:
+    """Book expenses as far as they are still unexplained. A correction may have charged them to the house already."""
+    left = {each.asset: max(-each.total, 0) for each in await account_totals(tx, UNEXPLAINED)}
+    due = []
+    for entry in entries:
+        due.append(entry._replace(amount=min(entry.amount, left.get(entry.asset, 0))))
+        left[entry.asset] = left.get(entry.asset, 0) - due[-1].amount
+    await post(tx, due)

@@ -127,7 +127,8 @@ async def pay(tx: Tx, matches: Sequence[Match], reason: str | None) -> list[Payo
         changes.append(Change(payout, transitions.adopted(payout, transfer.tx_hash, transfer.block, share.gas, reason)))
         entries += foreign_fees.expenses(payout, transfer, cost.coin, share)
     # The transaction was booked as unexplained when it was found. This much of it now has its explanation.
-    await store.change(tx, changes, entries=entries, paid_from=UNEXPLAINED)
+    await store.change(tx, changes, paid_from=UNEXPLAINED)
+    await foreign_fees.book(tx, entries)
     return await _compare_again(tx, await foreign.held_by(tx, transfers))
 
 

@@ -177,7 +177,7 @@ class Outbox:
             return None  # Slots leave no gap, so the watcher must first record what has been mined.
         funds = (await self._db.read(slots.unmined, self._wallet, planner.snapshot)).funds_left
         if not (drafts := await planner.plan(wanted, funds)):
-            raise Refusal(f"no no-op can be signed: {funds.shortage(self._wallet.gas)}")
+            raise Refusal(f"{self._wallet.address} has too little {self._wallet.coin} for the fee of a no-op")
         signed = await self._sign(drafts, planner.snapshot.block)
         return _Batch(lambda tx: slots.record_noops(tx, self._lease, self._wallet.coin, signed), new_slots=True)
 

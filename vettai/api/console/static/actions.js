@@ -15,7 +15,9 @@ const PAYOUT_ACTIONS = [
     call: "resolve",
     body: { resolution: "paid" },
     fits: (payout) => payout.needsReview,
-    effect: "You have looked at the transaction, and it paid this payout. It is booked as paid, for good.",
+    effect:
+      "You have looked at the transaction, and it paid this payout. It is booked as paid, for good. " +
+      "Any other payout that only this transfer held is then sent.",
   },
   {
     label: "Was not paid",
