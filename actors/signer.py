@@ -12,6 +12,7 @@ from vettai.chains.families import family_of, key_request
 from vettai.chains.family import Sender
 from vettai.chains.rpc import Nodes, NodeUnavailable
 from vettai.chains.settings import Wallet
+from vettai.config import Config
 from vettai.db import Database, DatabaseUnavailable, Tx
 from vettai.errors import Refusal, Stale, leaves
 from vettai.logs import log
@@ -28,12 +29,14 @@ _RENEW_SECONDS = 1
 _STANDBY_SECONDS = 0.4
 
 
-async def run_signer(db: Database, wallet: Wallet, nodes: Nodes, mailbox: SignerMailbox, context: ActorContext) -> None:
+async def run_signer(
+    db: Database, config: Config, wallet: Wallet, nodes: Nodes, mailbox: SignerMailbox, context: ActorContext
+) -> None:
     family, outage = family_of(wallet), Outage()
     while True:
         try:
             async with open_key(key_request(wallet), wallet.address, family.address_of) as key:
-                await _contend(db, wallet, family.sender(wallet, nodes), key, mailbox, context)
+                await _contend(db, config, wallet, family.sender(wallet, nodes), key, mailbox, context)
         except* KeyUnavailable as errors:
             # With no key it takes no lease, so a process that can reach the key signs meanwhile.
             context.ready()
@@ -41,7 +44,7 @@ async def run_signer(db: Database, wallet: Wallet, nodes: Nodes, mailbox: Signer
 
 
 async def _contend(
-    db: Database, wallet: Wallet, chain: Sender, key: Key, mailbox: SignerMailbox, context: ActorContext
+    db: Database, config: Config, wallet: Wallet, chain: Sender, key: Key, mailbox: SignerMailbox, context: ActorContext
 ) -> None:
     """Lead whenever the lease is free, and stand by while it is not."""
     if context.booting and not context.is_ready.is_set():
@@ -54,7 +57,7 @@ async def _contend(
             lease = await db.write(_begin_epoch, wallet.name, db.process_id)
             outage.end()
             if lease:
-                await _lead(db, wallet, lease, Outbox(db, wallet, chain, key, lease), mailbox, context)
+                await _lead(db, wallet, lease, Outbox(db, config, wallet, chain, key, lease), mailbox, context)
             await trio.sleep(_STANDBY_SECONDS)
             context.progress()
         except* LeaseLost:

@@ -78,6 +78,6 @@ def _wallet_actors(services: Services, wallet: Wallet) -> list[Child]:
     db.subscribe(f"signer:{wallet.name}", signer.wake)
     db.subscribe(f"watcher:{wallet.name}", watcher.wake)
     return [
-        Child(f"signer:{wallet.name}", partial(run_signer, db, wallet, nodes, signer), signer),
+        Child(f"signer:{wallet.name}", partial(run_signer, db, services.config, wallet, nodes, signer), signer),
         Child(f"watcher:{wallet.name}", partial(run_watcher, db, wallet, nodes, classifiers, watcher, signer), watcher),
     ]

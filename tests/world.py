@@ -18,6 +18,7 @@ from vettai.api.keys import create_key
 from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.config import parse_config
 from vettai.db import open_database
+from vettai.db.audit import Authority
 from vettai.errors import leaves
 from vettai.sandbox.anvil import anvil
 from vettai.sandbox.nimiq import nimiq_simulator
@@ -25,6 +26,7 @@ from vettai.sandbox.processes import free_port
 from vettai.sandbox.proxy import rpc_proxy
 from vettai.sandbox.service import service_process
 from vettai.sandbox.stage import new_wallet
+from vettai.wallets.adoption import adopt
 
 ETHER, USDC, NIM = 10**18, 10**6, 10**5
 QUICK = {"poll_seconds": 0.05, "resend_seconds": 0.2}
@@ -176,6 +178,12 @@ class World:
             async with open_database(self.database_url, clock=self._clock) as db:
                 await prepare_database(db, None)
                 yield db
+
+    async def adopt(self, name):
+        """As `vettai wallet adopt` does."""
+        wallet = parse_config(self._document(0), self.directory).wallets[name]
+        async with self.database() as db:
+            await db.write(adopt, wallet, Authority("tests", "a test"))
 
     def _clock(self):
         return self.now

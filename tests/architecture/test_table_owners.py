@@ -10,7 +10,18 @@ from tests.architecture.source import ROOT, is_within, modules, strings
 TABLES_BY_OWNER = {
     "vettai.db": ["alerts", "api_keys", "audit_log", "events"],
     "vettai.ledger": ["assets", "balances", "contracts", "funders", "journal", "receipts"],
-    "vettai.wallets": ["cursors", "evacuations", "foreign_transfers", "holding_cursors", "wallets"],
+    "vettai.wallets": [
+        "cursors",
+        "database_identity",
+        "evacuations",
+        "foreign_holds",
+        "foreign_transfers",
+        "holding_cursors",
+        "key_adoptions",
+        "noop_requests",
+        "restore_quarantines",
+        "wallets",
+    ],
     "vettai.payouts": [
         "admissions",
         "attempts",

@@ -101,6 +101,7 @@ async def test_a_public_key_is_refused_except_on_the_development_chain(world, ch
     if chain_id == 957:
         assert "a publicly known development key" in await refusal(world)
     else:
+        await world.adopt("hot")
         async with world.serve() as api:
             assert (await api.wallet("hot"))["ready"]
 

@@ -170,6 +170,7 @@ async def test_a_first_boot_adopts_the_nonce_and_a_later_one_pauses_over_a_nonce
     evm = FakeEvm(world)
     evm.network["review_after_seconds"] = 0.1
     evm.send_with_our_key(0, evm_recipient(), value=ETHER)
+    await world.adopt("hot")
     async with evm.serve() as api:
         await api.pay("a", "USDC", "1")
         await api.until("a", "paid")

@@ -15,6 +15,7 @@ from vettai.chains.model import (
     Cursor,
     Draft,
     FinalBalances,
+    Funds,
     Incoming,
     KeyUse,
     Opening,
@@ -37,7 +38,7 @@ class Planner(Protocol):
     @property
     def snapshot(self) -> WalletSnapshot: ...
 
-    async def plan(self, payments: Sequence[Payment], funds: Spendable, slots: range) -> Plan:
+    async def plan(self, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
         """Draft transactions, in the slots given, for the oldest payments that can be paid."""
 
     def replacements(self, slots: Sequence[Slot], funds: Spendable) -> list[Draft]:
@@ -125,6 +126,8 @@ class Family(Protocol):
     """A signed transaction can be replaced by another. So a payout can be cancelled after it is signed."""
     has_contracts: bool
     """It has tokens and smart accounts."""
+    contracts_lose_money: bool
+    """A contract ends, and what is sent to its address afterwards is lost. So no such address is ever paid."""
     books_by_balance: bool
     """Money can arrive with no record, so the watcher books any difference between a balance and the books."""
 

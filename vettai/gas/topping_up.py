@@ -12,8 +12,8 @@ from vettai.db.locks import GAS_LOCK
 from vettai.gas import addresses, rules
 from vettai.ledger.accounts import HOUSE
 from vettai.money import format_amount
-from vettai.payouts.fee_budget import TOP_UP
 from vettai.payouts.admission.limits import top_ups_daily
+from vettai.payouts.fee_budget import TOP_UP
 from vettai.payouts.intake import create_payouts
 from vettai.payouts.model import NewPayout, mint_id
 from vettai.settings.gas import GasNetwork, TopUpTarget

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from vettai.chains.settings import unlisted_coin
 from vettai.config import Config
 from vettai.db import Tx
 from vettai.errors import Refusal

@@ -17,13 +17,17 @@ class Standing(NamedTuple):
 
 async def read_standings(tx: Tx, config: Config) -> dict[str, Standing]:
     """By on-chain asset."""
-    rows = {row["name"]: row for row in await tx.fetch("SELECT name, successor, in_doubt FROM wallet_standings")}
+    rows = {row["name"]: row for row in await tx.fetch("SELECT * FROM wallet_standings")}
+    # After a restore, any wallet of the chain may have been the current one, and paid users.
+    restored = {row["chain"] for row in rows.values() if row["restored"]}
     standings = {}
     for symbol, asset in config.assets.items():
         if (name := asset.wallet) and name in rows:
             for _ in rows:
                 name = successor if (successor := rows[name]["successor"]) in config.wallets else name
-            standings[symbol] = Standing(config.wallets[name], rows[name]["in_doubt"])
+            standings[symbol] = Standing(
+                config.wallets[name], rows[name]["in_doubt"] or rows[name]["chain"] in restored
+            )
     return standings
 
 

@@ -7,6 +7,7 @@ from vettai.db import Tx
 from vettai.db.audit import AuditRecord, audit_records
 from vettai.db.events import Event, events_about
 from vettai.ledger.journal import BookedEntry, EntryKey, find_entries
+from vettai.payouts import foreign_fees
 from vettai.payouts.model import Payout, entry_kind, expense_ref
 
 _ATTEMPTS = """
@@ -39,6 +40,7 @@ async def payout_history(tx: Tx, payout: Payout) -> PayoutHistory:
     events = await events_about(tx, subject)
     attempts = [PastAttempt(**row) for row in await tx.fetch(_ATTEMPTS, [event.data["txHash"] for event in events])]
     refs = {expense_ref(payout.id, attempt.wallet, attempt.slot) for attempt in attempts}
+    refs.add(foreign_fees.expense_ref(payout.id, str(payout.tx_hash)))
     expenses = [EntryKey(kind, ref) for kind in ("gas_spent", "relay_fee") for ref in refs]
     entries = await find_entries(tx, [EntryKey(entry_kind(payout), payout.id), *expenses])
     return PayoutHistory(events, attempts, entries, await audit_records(tx, subject, 0, 1000))

@@ -26,7 +26,7 @@ async def approve(tx: Tx, config: Config, payout_id: str, by: Authority) -> Payo
     payout = await _begin(tx, payout_id, by, "approve")
     if APPROVAL_GATE in payout.overrides:
         return payout
-    if payout.status != "held" or not awaits_approval(config, payout):
+    if payout.status != "held" or not awaits_approval(payout):
         raise Conflict("needs_no_approval", f"the payout is {payout.status}, and is not waiting for approval")
     await store.add_override(tx, payout, APPROVAL_GATE)
     payout = await _reload(tx, payout_id)

@@ -13,10 +13,11 @@ import trio
 from vettai.chains.family import Sender
 from vettai.chains.model import Draft, Signed
 from vettai.chains.settings import Wallet
+from vettai.config import Config
 from vettai.db import Database, Tx
 from vettai.errors import Refusal
 from vettai.logs import log
-from vettai.payouts import slots
+from vettai.payouts import slots, spending
 from vettai.payouts.planning import Pace, QueuePlanner
 from vettai.payouts.slots import SignedDrafts
 from vettai.signing import Key
@@ -48,13 +49,14 @@ async def _commit(tx: Tx, batch: _Batch) -> Sequence[Signed]:
 class Outbox:
     """If a commit's outcome is unknown, the caller must drop this object and begin a new epoch."""
 
-    def __init__(self, db: Database, wallet: Wallet, chain: Sender, key: Key, lease: Lease) -> None:
+    def __init__(self, db: Database, config: Config, wallet: Wallet, chain: Sender, key: Key, lease: Lease) -> None:
         self._db = db
+        self._config = config
         self._wallet = wallet
         self._chain = chain
         self._key = key
         self._lease = lease
-        self._queue = QueuePlanner(db, wallet, chain, lease)
+        self._queue = QueuePlanner(db, config, wallet, chain, lease)
         self._checked = self._key_has_sent = False
         self._noops_below = 0
         self._resend_all = True
@@ -163,7 +165,13 @@ class Outbox:
         if isinstance(drafted := await self._queue.next_drafts(), Pace):
             return drafted
         signed = await self._sign(drafted.drafts, drafted.block)
-        return _Batch(lambda tx: slots.record_new(tx, self._lease, signed), new_slots=True)
+
+        async def commit(tx: Tx) -> Sequence[Signed]:
+            stored = await slots.record_new(tx, self._lease, signed)
+            await spending.require_solvent(tx, self._config, self._wallet, signed.drafts)
+            return stored
+
+        return _Batch(commit, new_slots=True)
 
     async def _noops(self) -> _Batch | None:
         """Sign the no-ops that an admin has asked for. Raises `Refusal` while the key cannot pay for one."""

@@ -31,11 +31,6 @@ async def require_no_restore(tx: Tx) -> None:
         raise LeaseLost
 
 
-async def balances_in_doubt(tx: Tx) -> bool:
-    """Whether some wallet is in a quarantine that a restore began, or will be as soon as the restore is noticed."""
-    return bool(await tx.fetchval("SELECT EXISTS (SELECT FROM wallets_in_doubt)"))
-
-
 async def declare_moved(tx: Tx, by: Authority) -> str | None:
     """Accept the data's new place as holding every commit. Return what would have been taken for a restore."""
     sign = (await identity.lock(tx)).restore_sign

@@ -17,6 +17,7 @@ from vettai.db.locks import WITHDRAWALS_LOCK
 from vettai.errors import Conflict, Invalid, Problem, Unavailable
 from vettai.ledger.accounts import canonical_user, user_account
 from vettai.ledger.journal import Reserve, booked_holdings, take_reserve
+from vettai.ledger.prices import fresh_prices
 from vettai.money import format_amount, parse_amount
 from vettai.payouts.admission.limits import Limits, read_limits
 from vettai.payouts.intake import parse_recipient
@@ -25,7 +26,6 @@ from vettai.settings.withdrawals import Bounds, WithdrawalRoute
 from vettai.wallets.store import wallet_states
 from vettai.withdrawals import limits, model, store
 from vettai.withdrawals.model import Withdrawal
-from vettai.withdrawals.prices import fresh_prices
 from vettai.withdrawals.recipients import RecipientChecks
 from vettai.withdrawals.route_status import RouteStatusCache
 from vettai.withdrawals.signin import SignedIn

@@ -6,7 +6,7 @@ from vettai.chains.evm import abi, reads
 from vettai.chains.rpc import Node, Nodes, NodeUnavailable, ask_each
 from vettai.config import Config
 from vettai.db import Database, Tx, columns
-from vettai.money import UNITS_MAX, format_amount, parse_amount
+from vettai.money import UNITS_MAX, format_amount
 from vettai.settings.withdrawals import USD_DECIMALS, PriceSettings
 
 _STORE = """
@@ -22,15 +22,6 @@ class _Round(NamedTuple):
     answer: int
     started_at: int
     updated_at: int
-
-
-async def fresh_prices(tx: Tx, config: Config) -> dict[str, int]:
-    """Read the dollar price of one whole unit of each asset. An asset with no fresh price is left out."""
-    texts = {symbol: price.usd for symbol, price in config.prices.items() if price.usd}
-    if feeds := [symbol for symbol in config.prices if symbol not in texts]:
-        rows = await tx.fetch("SELECT asset, usd FROM prices WHERE asset = ANY($1) AND fresh_until > now()", feeds)
-        texts |= {row["asset"]: row["usd"] for row in rows}
-    return {symbol: parse_amount(text, USD_DECIMALS) for symbol, text in texts.items()}
 
 
 async def store_fixed_prices(tx: Tx, config: Config) -> None:

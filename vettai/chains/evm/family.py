@@ -24,6 +24,7 @@ class EvmFamily(Family):
     amount_max = UNITS_MAX
     can_replace = True
     has_contracts = True
+    contracts_lose_money = False
     books_by_balance = True
 
     def parse_address(self, text: str) -> str:

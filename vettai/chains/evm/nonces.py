@@ -61,6 +61,8 @@ class NonceTracker:
             found.add(slot.number)
             if receipt.block_number > head.final:
                 _note_seen(slot, receipt.block_number, result)
+                if slot.number in result.seen and not attempt.noop:
+                    result.mined[slot.number] = attempt.hash
             else:
                 result.ended.append(self._slot_result(slot, receipt, noop=attempt.noop))
         return [slot for slot in slots if slot.number not in found]

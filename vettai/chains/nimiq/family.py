@@ -21,6 +21,7 @@ class NimiqFamily(Family):
     amount_max = wire.SUPPLY_LUNA
     can_replace = False
     has_contracts = False
+    contracts_lose_money = True
     books_by_balance = False
 
     def parse_address(self, text: str) -> str:

@@ -93,7 +93,7 @@ class NimiqFollower:
     def _note_live(self, slot: Slot, found: Transaction | NotInBlock, result: PollResult) -> None:
         if isinstance(found, Transaction):
             if found.block != slot.seen_block:
-                result.seen[slot.number] = found.block
+                result.seen[slot.number], result.mined[slot.number] = found.block, found.hash
             return
         if found is NotInBlock.NOT_FOUND and slot.seen_block is not None:
             result.seen[slot.number] = None

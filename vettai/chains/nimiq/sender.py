@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vettai.chains.model import (
-    Cost,
     Cursor,
     Draft,
+    Funds,
     KeyUse,
     MinedSlots,
     Opening,
@@ -32,11 +32,12 @@ _HARMLESS = ("Transaction already in mempool", "Transaction already included in 
 class NimiqPlanner:
     wallet: Wallet
     network: NimiqNetwork
+    node: Node
     snapshot: WalletSnapshot
     policy: Policy
     fee_floor: float
 
-    async def plan(self, payments: Sequence[Payment], funds: Spendable, slots: range) -> Plan:
+    async def plan(self, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
         plan, coin, rate = Plan(), self.wallet.gas, self.network.fee_luna_per_byte
         if rate < self.fee_floor:
             key = f"networks.{self.wallet.settings.network}.fee_luna_per_byte"
@@ -44,11 +45,12 @@ class NimiqPlanner:
         # Starting at a final block rules out inclusion before the start, which old nodes forget too soon.
         start = self.policy.final(self.snapshot.block)
         last_block, network_id = start + self.policy.window_blocks - 1, wire.NETWORK_IDS[self.network.chain]
-        for payment in payments[: len(slots)]:
+        payments = payments[: len(slots)]
+        plan.contracts = await reads.read_live_contracts(self.node, [payment.recipient for payment in payments])
+        for payment in (payment for payment in payments if payment.recipient not in plan.contracts):
             memo = MEMO_PREFIX + payment.id.encode()
             fee = rate * wire.signed_size(memo)
-            if funds.spend(Cost(coin, payment.amount + fee)):
-                plan.wait(coin.asset, Wait(funds.shortage(coin), payment.amount))
+            if not funds.take(plan, [payment], fee):
                 continue
             transfer = wire.Transfer(payment.recipient, payment.amount, fee, start, network_id, memo)
             plan.drafts.append(Draft(slots[len(plan.drafts)], transfer, fee, [payment], last_block))
@@ -107,7 +109,7 @@ class NimiqSender:
             transfer_fee=self._network.fee_luna_per_byte * wire.signed_size(bytes(wire.MEMO_BYTES_MAX)),
         )
         fee_floor = await reads.read_fee_floor(self._node)
-        return NimiqPlanner(self._wallet, self._network, snapshot, await self._policy.get(), fee_floor)
+        return NimiqPlanner(self._wallet, self._network, self._node, snapshot, await self._policy.get(), fee_floor)
 
     async def new_noop_planner(self) -> None:
         """A pending transaction cannot be replaced, and expires by itself."""

@@ -66,5 +66,6 @@ SELECT wallet, debit AS destination, asset, e.block FROM evacuations e JOIN payo
 CREATE VIEW wallet_standings AS
 SELECT name, successor,
     quarantine IS NOT NULL OR (paused IS NOT NULL AND EXISTS (SELECT FROM unmatched_transfers WHERE wallet = name))
-    AS in_doubt
+    AS in_doubt,
+    chain, name IN (SELECT wallet FROM wallets_in_doubt) AS restored
 FROM wallets;

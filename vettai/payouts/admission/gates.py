@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
-from vettai.config import Config
 from vettai.ledger.accounts import user_account
 from vettai.payouts.model import COLD_SWEEP, EVACUATION, NewPayout, Payout
 from vettai.settings.rewards import AssetLimits, Caps
@@ -107,7 +106,7 @@ def needs_approval(usage: Usage, payout: Candidate) -> bool:
     return not is_exempt(payout) and _over(payout.amount, usage.limits[payout.asset].approval_above)
 
 
-def awaits_approval(_config: Config, payout: Payout) -> bool:
+def awaits_approval(payout: Payout) -> bool:
     """Whether it needs an admin's approval and has none, whichever gate holds it just now."""
     return payout.needs_approval and not is_exempt(payout) and APPROVAL_GATE not in payout.overrides
 
