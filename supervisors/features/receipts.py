@@ -1,6 +1,7 @@
 """Money that came in: its list, refunds, and the parking of what a wallet may not credit."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from actors.sweep import Job
 from supervisors.features import Evidence, Feature, Parts, ReceiptClassifier, Role

@@ -52,14 +52,14 @@ class FakeSide:
 class FakeEvm(FakeSide):
     """The funded wallet `hot` with ETH and USDC. The chain mines on each transaction."""
 
-    def __init__(self, world, *, usdc=1_000_000, **chain_options):
+    def __init__(self, world, *, usdc=1_000_000, ether=100, **chain_options):
         self.chain = FakeEvmChain(957, **chain_options)
         self.chain.automine = True
         network = {"kind": "evm", "chain_id": self.chain.chain_id, "confirmations": 0, "books_seconds": 0.02}
         super().__init__(world, FakeEvmNode(self.chain), "appchain", "hot", **network)
         self.holder = self.address
         self.token = self.chain.deploy_token(6)
-        self.chain.fund(self.address, 100 * ETHER)
+        self.chain.fund(self.address, round(ether * ETHER))
         self.mint(self.address, usdc * USDC)
         world.config["assets"]["ETH"] = {"wallet": "hot", "decimals": 18}
         world.config["assets"]["USDC"] = {"wallet": "hot", "token": self.token, "decimals": 6}

@@ -33,6 +33,10 @@ def load(cluster, url, dump):
     subprocess.run(command, input=dump, check=True, capture_output=True)
 
 
+async def in_doubt(tx):
+    return await tx.fetchval("SELECT EXISTS (SELECT FROM wallet_standings WHERE restored)")
+
+
 async def test_each_sign_of_a_restore_is_noticed_once_by_a_role_with_no_privileges(world, cluster):
     name = f"plain_{world.directory.name[-8:]}"
     psql(cluster, f"CREATE ROLE {name} LOGIN")
@@ -46,10 +50,10 @@ async def test_each_sign_of_a_restore_is_noticed_once_by_a_role_with_no_privileg
         async def noticed():
             """Whether balances are in doubt before the check and after it, and the reasons that it audits."""
             last = await sql("SELECT coalesce(max(id), 0) FROM audit_log")
-            before = await db.read(restores.balances_in_doubt)
+            before = await db.read(in_doubt)
             for _ in range(2):
                 await db.write(restores.check_database, ["hot"])
-            assert await db.read(restores.balances_in_doubt) == before
+            assert await db.read(in_doubt) == before
             await sql("DELETE FROM restore_quarantines")
             return before, await sql(f"SELECT string_agg(why, ', ') FROM {RESTORES} AND id > {last}")
 
@@ -90,20 +94,20 @@ async def test_a_restore_under_a_running_signer_stops_it_and_keeps_balances_in_d
         await api.sql("INSERT INTO wallets (name, chain, address) VALUES ('left_the_config', 'evm:1', 'a')")
         evm.send_with_our_key(0, evm_recipient())
         await until_paused(api, "hot")
-        assert not await api.db.read(restores.balances_in_doubt)
+        assert not await api.db.read(in_doubt)
         await resume_when_allowed(api, "hot")
         await api.ready("hot")
         evm.node.down = True
         await api.sql("UPDATE database_identity SET timeline = 0")
         await api.pay("p", "USDC", "1")
         assert (await api.post("/v1/payouts/p/cancel", json={"reason": "r"})).json()["code"] == "quarantined"
-        assert await api.db.read(restores.balances_in_doubt)
+        assert await api.db.read(in_doubt)
         evm.node.down = False
         await until_reason(api, "p", "restored")
         assert (await count(api, "attempts"), await count(api, RESTORES)) == (0, 1)
         await api.db.write(restores.check_database, ["hot"])
         await resume_when_allowed(api, "hot")
-        assert not await api.db.read(restores.balances_in_doubt)
+        assert not await api.db.read(in_doubt)
         await api.until("p", "paid")
 
 
@@ -138,7 +142,7 @@ async def test_a_database_of_the_first_release_records_its_identity_and_its_held
 
     async def check(tx):
         await restores.check_database(tx, ["plain"])
-        assert (await identity.read(tx), await restores.balances_in_doubt(tx)) == ((True, None), False)
+        assert (await identity.read(tx), await in_doubt(tx)) == ((True, None), False)
         held = await store.get(tx, "in-review")
         [twin] = await matching.find_matches(tx, [held._replace(id="twin", seq=0, status="queued")])
         assert twin.transfer == await foreign.holding(tx, held.seq)

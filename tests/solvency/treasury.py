@@ -23,7 +23,7 @@ class Treasury(FakeEvm):
         wallet = self.world.config["wallets"][name] = new_wallet(
             self.world.directory / f"{name}.key", "evm", "appchain"
         )
-        self.chain.fund(wallet["address"], ether * ETHER)
+        self.chain.fund(wallet["address"], round(ether * ETHER))
         return wallet
 
     def finalize(self):
