@@ -14,6 +14,7 @@ from vettai.ledger.assets import check_assets, register_assets
 from vettai.logs import log
 from vettai.payouts.admission.limit_changes import Difference, apply_limits, tighten_limits
 from vettai.payouts.store import refuse_stranding
+from vettai.wallets.foreign import rename_assets
 from vettai.wallets.store import register_wallets
 
 
@@ -83,5 +84,5 @@ async def _register(tx: Tx, config: Config) -> list[Difference]:
     await take_boot_turn(tx)
     await register_wallets(tx, config)
     await refuse_stranding(tx, config)
-    await register_assets(tx, config)
+    await rename_assets(tx, await register_assets(tx, config))
     return await tighten_limits(tx, config)

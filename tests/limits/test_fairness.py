@@ -85,3 +85,15 @@ async def test_a_backlog_too_long_for_one_transaction_still_goes_first(world, mo
         await desk.pay(config, "newer", 40)
         assert "old" not in await desk.held()
         assert (await desk.held(config)).keys() == {"huge", "vast", "new"}
+
+
+async def test_winnings_with_a_little_deposit_do_not_wait_behind_a_strangers_deposits(world):
+    stranger, player = evm_recipient(), evm_recipient()
+    async with open_desk(world) as desk:
+        config = await desk.boot(daily_outflow="1000")
+        await desk.book("receipt", stranger, 1000)
+        await desk.book("receipt", player, 1)
+        await desk.book("prize", player, 100)
+        assert await desk.withdraw(config, "back", stranger, 1000) is None
+        assert await desk.withdraw(config, "won", player, 101) is None
+        assert await desk.used(config) == ("101", "1000")

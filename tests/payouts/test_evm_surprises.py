@@ -159,10 +159,8 @@ async def test_foreign_spending_does_not_cancel_out_against_what_came_in(world):
         await until_paused(api, "hot")
         await resume_when_allowed(api, "hot")
         await evm_books_match(api, evm)
-        assert [await api.balance(each, "USDC") for each in (user_account(user), "unexplained")] == [
-            6 * USDC,
-            -5 * USDC,
-        ]
+        await until_balance(api, user_account(user), "USDC", 6 * USDC)
+        assert await api.balance("unexplained", "USDC") == -5 * USDC
         assert await api.balance("unexplained", "ETH") == evm.chain.coin_balance(evm.address) - 110 * ETHER
 
 

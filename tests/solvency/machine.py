@@ -54,7 +54,7 @@ OWED = """
 """
 # Each kind of step, and how often it is taken.
 STEPS = {
-    "deposit": 6, "pay": 6, "withdraw": 3, "credit": 2, "sign_in": 1, "play": 2, "order": 2, "refund": 1, "fund": 1,
+    "deposit": 6, "pay": 6, "withdraw": 3, "credit": 3, "sign_in": 1, "play": 2, "order": 2, "refund": 1, "fund": 1,
     "round_trip": 1, "finalize": 7, "reorg": 2, "lie": 3,
 }  # fmt: skip
 
@@ -168,10 +168,10 @@ class Machine:
 
     async def credit(self):
         user = self.rng.choice(self.users).address.lower()
-        asset, units = self.rng.choice([("USDC", 6 * USDC), ("ETH", 3 * ETHER // 1000), ("NIM", 8 * NIM)])
-        await self.call(
-            book_moves, [Entry("credit", self.name(), "house", user_account(user), asset, units, None, user)]
-        )
+        asset, units = self.rng.choice([("USDC", 8 * USDC), ("ETH", ETHER // 500), ("NIM", 8 * NIM)])
+        # Ever smaller credits leave the house with next to nothing.
+        credit = Entry("credit", "", "house", user_account(user), asset, units, user_id=user)
+        await self.call(book_moves, [credit._replace(ref=self.name(), amount=units >> shift) for shift in range(6)])
 
     async def sign_in(self, key=None):
         nonce = (await self.db.write(tokens.issue_nonce, 60)).nonce
@@ -221,6 +221,7 @@ class Machine:
 
     def finalize_chains(self):
         self.evm.finalize()
+        self.nimiq.chain.mine()
         self.nimiq.chain.finalize()
 
     async def reorg(self):
@@ -246,7 +247,7 @@ class Machine:
         await self.deposit()
         node.rewrites.update([self.rng.choice(lies)])
         await self.finalize()
-        for _ in range(self.rng.choice([1, 6])):
+        for _ in range(self.rng.choice([1, 6, 6])):
             await self.work()
             await self.check("lie")
         node.rewrites.clear()
@@ -256,6 +257,8 @@ class Machine:
     async def recover(self):
         """Do as the runbook says, while users and the backend carry on."""
         self.recovering = True
+        await self.finalize()
+        await self.work()
         await self.run(4)
         self.nimiq.chain.mine(7300)
         for _ in range(6):

@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 
-from tests.hurry import retry_at_once
+from tests.hurry import retry_at_once, sweep_now
 from tests.payouts.fakes import FakeNimiq
 from tests.payouts.faults import pay_all, until_counts, until_reason
 from tests.solvency.treasury import Treasury, balance_of, until_balance
-from tests.withdrawals.scene import BASE, Scene, new_user
+from tests.withdrawals.scene import BASE, Scene, new_user, refusal
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient
 
 # These count down from 16,000 and 100,000, which takes about 440,000 and 2,600,000 gas.
@@ -109,7 +109,7 @@ async def test_a_relay_fee_is_capped_against_the_value_of_its_withdrawal(world):
         await retry_at_once(api)
         user = await new_user(api, "10")
         withdrawal = await user.withdraw("1", BASE)
-        await until_reason(api, withdrawal, "the relay fee of 50 ETH is more than 20% of the withdrawal's value")
+        await until_reason(api, withdrawal, "relay fee of 50 ETH, at 5000 USD each, is more than 20%")
         assert scene.home.chain.coin_balance(scene.home.holder) == 100 * ETHER
         # With no price in the config, a coin counts as 5,000 USD.
         scene.home.chain.send(scene.bridge.source_socket, "setFee(uint256)", ETHER // 25_000)
@@ -127,3 +127,35 @@ async def test_coin_for_a_contract_goes_alone_and_within_the_gas_of_one_payout(w
         await until_counts(api, paid=127, failed=1)
         assert "may use 500000" in (await api.payout(ids[0]))["reason"]
         assert [row[0] for row in await api.sql("SELECT payouts FROM slots ORDER BY payouts")] == [1, 126]
+
+
+async def test_a_batch_of_top_ups_that_would_fill_the_budget_is_halved(world):
+    evm = world.evm(account=True)
+    evm.wallet["daily_fees"] = "0.02"
+    users = {"floor": "0.0005", "target": "0.001"}
+    world.config["gas"] = {"appchain": {"wallet": "hot", "every_seconds": 3600, "users": users}}
+    async with world.serve() as api:
+        for number in range(10):
+            await api.create("/v1/gas/addresses", user=f"u{number}", address=evm_recipient())
+        sweep_now(api)
+        await eventually(lambda: api.sql("SELECT FROM slots WHERE payouts > 1 AND NOT live"))
+
+
+async def test_a_credit_is_backed_by_the_wallet_that_would_pay_it(world):
+    evm = Treasury(world, ether=1)
+    evm.add_wallet("gas", ether=5)
+    async with evm.serve() as api:
+        credit = {"id": "c", "user": "ann", "asset": "ETH"}
+        answers = [await api.post("/v1/credits", json=credit | {"amount": amount}) for amount in ("1.1", "1")]
+        assert [answer.status_code for answer in answers] == [409, 201]
+
+
+async def test_a_user_can_have_no_more_deposits_waiting_than_go_back_in_a_day(world):
+    evm = Treasury(world)
+    world.config["assets"]["USDC"] |= {"daily_outflow": "1000", "daily_returns": "100"}
+    async with evm.serve() as api:
+        user = await evm.user(api)
+        evm.deposit(user, 1000)
+        await until_balance(api, user, 1000)
+        answers = [refusal(await user.ask(amount)) for amount in ("1000", "100", "100", "100")]
+        assert answers == [(409, "above_maximum"), (202, None), (202, None), (409, "daily_limit")]

@@ -2,7 +2,7 @@
 
 from tests.hurry import retry_at_once, sweep_now
 from tests.payouts.fakes import FakeNimiq
-from tests.payouts.faults import admin
+from tests.payouts.faults import admin, until_reason
 from tests.solvency.treasury import until_receipts
 from tests.withdrawals.scene import refusal
 from tests.world import NIM, eventually
@@ -34,13 +34,15 @@ async def test_a_refund_goes_to_the_contracts_owner_and_no_payout_to_a_contract(
         await api.sql("DELETE FROM contracts WHERE address = $1", old)
         await api.sql("UPDATE receipts SET sender = $1, sender_checked = false WHERE seq = 3", old)
         assert refusal(await api.post(stored_before, json={"reason": "r"})) == (503, "sender_unchecked")
+        await api.pay("early", "NIM", "1", old)
+        await until_reason(api, "early", "has yet to say")
         sweep_now(api)
         await eventually(lambda: api.sql("SELECT FROM receipts WHERE seq = 3 AND sender_checked"))
         assert (await admin(api, stored_before))["to"] == ANN
 
         for number, contract in enumerate((pruned, unreadable, old, live)):
             await api.pay(f"p{number}", "NIM", "1", contract)
-        await nimiq.finalize_until(api, paid=3, failed=4)
+        await nimiq.finalize_until(api, paid=3, failed=5)
         assert "is or was a contract" in (await api.payout("p3"))["reason"]
         assert (chain.balance(ANN) - before, len(nimiq.sent())) == (6 * NIM, 3)
         assert await api.sql("SELECT FROM contracts WHERE address = $1", live)

@@ -4,12 +4,14 @@ from types import SimpleNamespace
 
 from tests.hurry import sweep_now
 from tests.payouts.fakes import FakeNimiq, sign_with_our_key
-from tests.payouts.faults import admin, resume_when_allowed, until_alert, until_paused
+from tests.payouts.faults import admin, resume_when_allowed, until_alert, until_paused, until_reason
 from tests.solvency.treasury import Treasury, balance_of, until_balance, until_receipts
 from tests.withdrawals.scene import new_user, refusal
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient
 from vettai.chains.evm import abi
+from vettai.config import parse_config
 from vettai.db.audit import Authority
+from vettai.receipts import parking
 from vettai.sandbox.evm import calldata
 from vettai.wallets.quarantine import declare_restored
 
@@ -80,6 +82,28 @@ async def test_logs_that_come_long_after_the_balance_still_credit_their_sender(w
         assert refusal(again) == (409, "superseded")
 
 
+async def test_a_log_that_comes_after_a_person_gave_its_money_away_credits_nothing_and_stops_nothing(world):
+    evm = Treasury(world)
+    evm.network["review_after_seconds"] = 0.001
+    async with evm.serve() as api:
+        user = await evm.user(api)
+        for usdc in (25, 40):
+            evm.node.rewrites["eth_getLogs"] = lambda _: []
+            evm.deposit(user, usdc)
+            await until_balance(api, "unexplained", usdc)
+            if usdc == 25:
+                [receipt] = await until_receipts(api, 1)
+                await admin(api, f"/v1/receipts/{receipt['id']}/reclassify", user=user.address)
+            else:
+                sides = {"from": "unexplained", "to": f"user:{user.address}"}
+                await admin(api, "/v1/corrections", id="c", asset="USDC", amount="40", **sides)
+            evm.node.rewrites.clear()
+            before = await balance_of(api, user)
+            evm.deposit(user, 1)
+            await until_balance(api, user, before + 1)
+        assert [await balance_of(api, each) for each in (user, "unexplained")] == [67, 0]
+
+
 async def test_a_token_that_never_adds_up_credits_nobody_until_a_person_accepts_it_and_stops_no_other(world):
     evm = Treasury(world)
     evm.network["review_after_seconds"] = 0.001
@@ -107,14 +131,17 @@ async def test_a_token_that_is_added_to_the_config_gets_an_opening_balance(world
     evm = Treasury(world)
     token = evm.chain.deploy_token(6)
     evm.chain.send(token, "mint(address,uint256)", evm.address, 70 * USDC)
-    async with evm.serve():
-        pass
+    async with evm.serve() as api:
+        user = await evm.user(api)
+    evm.chain.send(token, "mint(address,uint256)", user.address, 5 * USDC)
+    evm.deposit(user, 5, token=token)
     world.config["assets"]["NEW"] = {"wallet": "hot", "token": token, "decimals": 6}
     async with evm.serve() as api:
         await api.pay("p", "NEW", "30")
         await api.until("p", "paid")
         entries = await api.sql("SELECT kind, amount FROM journal WHERE asset = 'NEW' ORDER BY id")
-        assert [tuple(row) for row in entries] == [("opening", 70 * USDC), ("payout", 30 * USDC)]
+        assert [tuple(row) for row in entries] == [("opening", 70 * USDC), ("receipt", 5 * USDC), ("payout", 30 * USDC)]
+        assert await balance_of(api, user, "NEW") == 5
 
 
 async def test_an_unknown_senders_money_waits_for_a_sign_in_a_refund_or_a_word_that_it_is_funding(world):
@@ -183,6 +210,39 @@ async def test_money_at_another_wallet_credits_nobody_until_it_is_final_in_the_c
         assert (await balance_of(api, thief), evm.usdc(evm.address)) == (0, 5030 * USDC)
 
 
+async def test_money_that_leaves_another_wallet_without_its_key_is_not_credited_by_an_evacuation(world):
+    evm = Treasury(world, usdc=5000)
+    evm.network["review_after_seconds"] = 3600
+    gas = evm.add_wallet("gas")
+    async with evm.serve() as api:
+        thief = await evm.user(api)
+        evm.deposit(thief, 1000, gas["address"])
+        await until_receipts(api, 1)
+        evm.chain.mine()
+        evm.chain.state.tokens[evm.token.lower(), gas["address"].lower()] = 1  # As a signed permit could.
+        await admin(api, "/v1/wallets/gas/pause")
+        await admin(api, "/v1/wallets/gas/evacuate", to="hot")
+        await eventually(lambda: api.sql("SELECT FROM payouts WHERE asset = 'USDC' AND status = 'paid'"))
+        await parking.release_all(api.db, parse_config(world._document(0), world.directory), lambda _: [])
+        assert await balance_of(api, "parked:gas") == 1000
+
+
+async def test_a_deposit_whose_refund_was_lost_in_a_restore_is_not_credited_too(world):
+    evm = Treasury(world)
+    player = evm.stranger()
+    async with evm.serve() as api:
+        evm.deposit(player, 25)
+        [receipt] = await until_receipts(api, 1)
+        take_with_key(evm, evm.wallet, 0, player, 25)
+        await until_balance(api, "unexplained", -25)
+        await resume_when_allowed(api, "hot")
+        await new_user(api, None, key=player)
+        refund = await admin(api, f"/v1/receipts/{receipt['id']}/refund")
+        await api.until(refund["id"], "held", needsReview=True)
+        await admin(api, f"/v1/payouts/{refund['id']}/resolve", resolution="paid")
+        assert [await balance_of(api, each) for each in (player, "unclaimed", "unexplained")] == [0, 0, 0]
+
+
 async def test_during_a_quarantine_no_deposit_is_credited_and_no_balance_is_spent(world):
     evm = Treasury(world)
     async with evm.serve() as api:
@@ -201,7 +261,36 @@ async def test_during_a_quarantine_no_deposit_is_credited_and_no_balance_is_spen
             ("credits", {"user": user.address}),
         ):
             assert refusal(await api.post(f"/v1/{path}", json=move | parties)) == (503, "quarantined")
+        await until_balance(api, "unexplained", -100)
         await admin(api, "/v1/corrections", **move, **{"from": f"user:{user.address}", "to": "unexplained"})
         await resume_when_allowed(api, "hot")
         sweep_now(api)
         await until_balance(api, user, 25)
+        assert await api.sql("SELECT FROM unmatched_transfers") == []
+
+
+async def test_after_a_restore_no_wallet_pays_until_all_of_its_chain_are_read_and_a_new_symbol_forgets_nothing(world):
+    evm, recipient = Treasury(world), SimpleNamespace(address=evm_recipient())
+    old = evm.add_wallet("old")
+    evm.mint(old["address"], 5 * USDC)
+    async with evm.serve() as api:
+        evm.chain.automine, evm.chain.base_fee = False, 10**12  # Its forgotten payment stays pending.
+        take_with_key(evm, old, 0, recipient, 5)
+        await api.db.write(declare_restored, Authority("a test", "a restore"))
+        await resume_when_allowed(api, "hot")
+        await api.pay("p", "USDC", "5")
+        await until_reason(api, "p", "not yet known what old has paid")
+        assert refusal(await api.post("/v1/payouts/p/cancel", json={"reason": "r"})) == (503, "quarantined")
+        evm.chain.automine, evm.chain.base_fee = True, 10**9
+
+        async def paid():
+            evm.chain.mine()
+            return (await api.payout("p"))["status"] == "paid"
+
+        await eventually(paid)
+    world.config["assets"]["DOLLAR"] = world.config["assets"].pop("USDC")
+    world.config |= {"prices": {}, "withdrawals": {}}
+    async with evm.serve(wait=["hot"]) as api:
+        await api.pay("forgotten", "DOLLAR", "5", recipient.address)
+        await api.until("forgotten", "held", needsReview=True)
+        assert [await balance_of(api, "house", each) for each in ("USDC", "DOLLAR")] == [0, 1_000_000]

@@ -26,7 +26,7 @@ from vettai.receipts import store as receipts
 from vettai.receipts.parking import PARKED
 from vettai.receipts.store import Receipt, ReceiptView
 from vettai.views import Amount
-from vettai.wallets import cursors
+from vettai.wallets import cursors, foreign
 
 _USER = re.compile(r"user:(.+)", re.S)
 _UNCLAIMED_FROM = """
@@ -84,6 +84,10 @@ async def book_correction(tx: Tx, config: Config, correction: Correction, author
         if not earlier[0].entry.same_movement(entry):
             raise Conflict("id_conflict", f"the id {correction.id} already names a correction with other content")
         return BookedCorrection(shown, created=False)
+    if debit == UNEXPLAINED:
+        await _hand_over_surplus(tx, config, asset)
+    elif credit == UNEXPLAINED and (user := _USER.fullmatch(debit)):
+        await foreign.use_for_correction(tx, user[1], asset, units)
     await _move(tx, config, entry)
     await audit(tx, authority, "correction.book", f"correction:{correction.id}", **shown)
     tx.emit("correction.booked", f"correction:{correction.id}", shown)
@@ -138,9 +142,8 @@ async def _reclassify(tx: Tx, config: Config, receipt: Receipt, purpose: Purpose
         raise Conflict("parked", "no user can be credited with it until it is final in the asset's current wallet")
     if await refunds.cancel_failed(tx, receipt, "its receipt was reclassified"):
         shown["refundStatus"] = "cancelled"
-    if receipt.outcome == NO_LOG.outcome and (wallet := config.wallets.get(receipt.wallet)):
-        for held in (held for held in wallet.funds.values() if held.asset == receipt.asset):
-            await cursors.explain_surplus(tx, held, receipt.block, receipt.amount)
+    if receipt.outcome == NO_LOG.outcome:
+        await _hand_over_surplus(tx, config, receipt.asset, receipt.wallet, receipt.block)
     if receipt.credit != purpose.credit:
         move = f"{ref}/{await count_entries(tx, 'reclassified', f'{ref}/') + 1}"
         entry = Entry("reclassified", move, receipt.credit, purpose.credit, receipt.asset, receipt.amount)
@@ -149,6 +152,14 @@ async def _reclassify(tx: Tx, config: Config, receipt: Receipt, purpose: Purpose
     await audit(tx, authority, "receipt.reclassify", f"receipt:{ref}", was=receipt.credit, now=purpose.credit)
     tx.emit("receipt.reclassified", f"receipt:{ref}", shown)
     return shown
+
+
+async def _hand_over_surplus(tx: Tx, config: Config, asset: str, wallet: str = "", block: int | None = None) -> None:
+    """A person is giving away tokens that came with no log. A log that turns up later must not credit them again."""
+    held = [each.funds[asset] for each in config.wallets.values() if asset in each.tokens and wallet in ("", each.name)]
+    for holding, cursor in (await cursors.holding_cursors(tx, held)).items():
+        if cursor.block < block if block else cursor.unproved > 0:
+            await cursors.hand_over_difference(tx, holding)
 
 
 async def _name_funder(tx: Tx, config: Config, receipt: Receipt, authority: Authority) -> list[Receipt]:

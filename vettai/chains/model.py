@@ -291,13 +291,15 @@ class HoldingCursor(NamedTuple):
     """What was booked as unexplained between the two."""
     accepted: bool = False
     """A person has said to believe the next reading, whether or not it adds up."""
+    opened: bool = True
+    """It has had its opening balance, which a token that is new to the config has not."""
 
 
 class HoldingChange(NamedTuple):
     """What to book for one holding, beside the payments that came in."""
 
     old: HoldingCursor | None
-    """None for a holding that has no books yet."""
+    """None for a holding that has no cursor yet."""
     new: HoldingCursor
     opening: int = 0
     missing: int = 0

@@ -23,14 +23,16 @@ class _Meaning(NamedTuple):
     token: str | None
 
 
-async def register_assets(tx: Tx, config: Config) -> None:
+async def register_assets(tx: Tx, config: Config) -> dict[str, str]:
+    """Return the symbols that have left the config, each with the one that now names its asset."""
     for symbol, meaning in (await _new_meanings(tx, config)).items():
         await tx.execute("DELETE FROM assets WHERE symbol = $1", symbol)
         await tx.execute("INSERT INTO assets VALUES ($1, $2, $3, $4)", symbol, *meaning)
-    wanted = _meanings(config)
+    wanted, renamed = _meanings(config), dict[str, str]()
     for symbol, meaning in wanted.items():
         for row in await tx.fetch(_FORMER_SYMBOLS, meaning.chain, meaning.token, list(wanted)):
-            await _carry_over(tx, row["symbol"], symbol)
+            await _carry_over(tx, row["symbol"], renamed.setdefault(row["symbol"], symbol))
+    return renamed
 
 
 async def check_assets(tx: Tx, config: Config) -> None:

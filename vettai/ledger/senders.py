@@ -1,12 +1,19 @@
 """What is known of the addresses that pay us: which are the house's own funders, and which were contracts."""
 
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from vettai.chains.settings import Network
 from vettai.config import Config
 from vettai.db import Tx
 
 _MINTER = "0x" + "0" * 40
+
+
+class KnownContracts(NamedTuple):
+    seen: set[str]
+    unchecked: set[str]
+    """The first release stored them as senders, without asking whether they were contracts."""
 
 
 async def funders_among(tx: Tx, config: Config, network: Network, senders: Iterable[str | None]) -> set[str]:
@@ -35,6 +42,11 @@ async def add_contracts(tx: Tx, network: Network, addresses: Collection[str]) ->
         await tx.execute(query, network.identity, sorted(addresses))
 
 
-async def contracts_among(tx: Tx, network: Network, addresses: Collection[str]) -> set[str]:
-    query = "SELECT address FROM contracts WHERE chain = $1 AND address = ANY($2)"
-    return {row["address"] for row in await tx.fetch(query, network.identity, list(addresses))} if addresses else set()
+async def contracts_among(tx: Tx, network: Network, addresses: Collection[str]) -> KnownContracts:
+    query = """
+        SELECT address, true FROM contracts WHERE chain = $1 AND address = ANY($2)
+        UNION SELECT sender, false FROM receipts WHERE NOT sender_checked AND sender = ANY($2)
+    """
+    rows = await tx.fetch(query, network.identity, list(addresses)) if addresses else []
+    seen = {address for address, is_contract in rows if is_contract}
+    return KnownContracts(seen, {address for address, _ in rows} - seen)

@@ -30,9 +30,15 @@ class HouseFunds(NamedTuple):
     by_asset: Counter[str]
     by_holding: Counter[Holding]
     """Users are paid from their asset's current wallet, so the house's money elsewhere does not free theirs."""
+    current: dict[str, Holding]
+    """By asset, what its users are paid from."""
 
     def at(self, holding: Holding) -> int:
         return min(self.by_asset[holding.asset], self.by_holding[holding])
+
+    def to_give(self, asset: str) -> int:
+        """What the house can credit to users, who may then withdraw it."""
+        return self.at(self.current[asset]) if asset in self.current else self.by_asset[asset]
 
 
 async def lock_house(tx: Tx, assets: Collection[str]) -> None:
@@ -67,6 +73,7 @@ async def house_funds(tx: Tx, config: Config) -> HouseFunds:
             by_holding[held] = -booked[held.account, held.asset] - committed[held]
         for asset, held in wallet.funds.items():
             by_holding[held] -= booked[parked_account(wallet.name), asset]
-    for asset, standing in (await read_standings(tx, config)).items():
-        by_holding[standing.wallet.funds[asset]] -= owed[asset]
-    return HouseFunds(by_asset, by_holding)
+    current = {asset: each.wallet.funds[asset] for asset, each in (await read_standings(tx, config)).items()}
+    for asset, held in current.items():
+        by_holding[held] -= owed[asset]
+    return HouseFunds(by_asset, by_holding, current)

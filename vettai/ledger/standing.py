@@ -25,9 +25,9 @@ async def read_standings(tx: Tx, config: Config) -> dict[str, Standing]:
         if (name := asset.wallet) and name in rows:
             for _ in rows:
                 name = successor if (successor := rows[name]["successor"]) in config.wallets else name
-            standings[symbol] = Standing(
-                config.wallets[name], rows[name]["in_doubt"] or rows[name]["chain"] in restored
-            )
+            # A successor that is left here is one that this process's config lacks.
+            in_doubt = rows[name]["in_doubt"] or rows[name]["chain"] in restored or bool(rows[name]["successor"])
+            standings[symbol] = Standing(config.wallets[name], in_doubt)
     return standings
 
 

@@ -117,7 +117,7 @@ class LockedBalances:
             house = await house_funds(tx, config)
             for asset in assets:
                 wallet = config.assets[asset].wallet if asset in config.assets else None
-                balances._free[HOUSE, asset] = await _left_after_queue(tx, wallet, asset, house.by_asset[asset])
+                balances._free[HOUSE, asset] = await _left_after_queue(tx, wallet, asset, house.to_give(asset))
         return balances
 
     def spend(self, *entries: Entry) -> None:

@@ -6,7 +6,8 @@ from vettai.db.alerts import replace_alerts
 from vettai.ledger.accounts import UNEXPLAINED
 from vettai.ledger.journal import account_totals
 from vettai.money import format_amount
-from vettai.payouts import slots, store
+from vettai.payouts import fee_budget, slots, store
+from vettai.payouts.admission.limits import daily_fees
 from vettai.wallets.store import wallet_states
 
 
@@ -23,6 +24,11 @@ async def refresh_alerts(tx: Tx, config: Config) -> None:
         if (number := await slots.first_overdue(tx, name, seconds)) is not None:
             old[name] = f"slot {number} is unsettled after more than {seconds:g} s"
     await replace_alerts(tx, "slot_old", old)
+    low = {}
+    for name, wallet in config.wallets.items():
+        if (limit := await daily_fees(tx, wallet)) and await fee_budget.nearly_spent(tx, name, limit):
+            low[name] = f"most of today's wallets.{name}.daily_fees, or of the users' share of it, is spent"
+    await replace_alerts(tx, "fee_budget_low", low)
     reviews = await store.count_reviews(tx)
     await replace_alerts(tx, "needs_review", {"payouts": f"{reviews} need review"} if reviews else {})
     unexplained = {

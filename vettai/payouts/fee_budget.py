@@ -17,11 +17,9 @@ _USED = f"""
     SELECT coalesce(sum(spent), 0), coalesce(sum(by_strangers), 0) FROM (
         SELECT spent, by_strangers FROM fee_days WHERE wallet = $1 AND day = $2
         UNION ALL SELECT gas + relay_fees, 0 FROM committed_fees WHERE wallet = $1
-        UNION ALL SELECT top_up, (top_up + ceil(fee_max / payouts) + coin_extra) * by_stranger::int
-        FROM (
-            SELECT slot, amount * (kind = '{TOP_UP}')::int AS top_up,
-                kind <> '{TOP_UP}' OR user_id IS NOT NULL AS by_stranger
-            FROM payouts WHERE status = 'sending' AND wallet = $1 AND (kind = '{TOP_UP}' OR reserve = 'own')
+        UNION ALL SELECT top_up, top_up + ceil(fee_max / payouts) + coin_extra FROM (
+            SELECT slot, amount * (kind = '{TOP_UP}')::int AS top_up FROM payouts
+            WHERE status = 'sending' AND wallet = $1 AND (reserve = 'own' OR (kind = '{TOP_UP}' AND user_id IS NOT NULL))
         ) p, LATERAL (SELECT * FROM slots WHERE wallet = $1 AND number = p.slot AND live OFFSET 0) s
     ) used
 """
@@ -45,7 +43,8 @@ def is_by_stranger(payout: Payout) -> bool:
 
 
 def top_up_amount(payout: Payout) -> int:
-    return payout.amount if payout.kind == TOP_UP else 0
+    """A top-up of our own wallet spends nothing. That wallet's own budget counts the coin when it is spent."""
+    return payout.amount if payout.kind == TOP_UP and payout.user_id is not None else 0
 
 
 async def read(tx: Tx, wallet: str, limit: int) -> FeeBudget:
@@ -57,3 +56,10 @@ async def record(tx: Tx, wallet: str, spent: int, by_strangers: int) -> None:
     """Count what slots that have just ended cost."""
     if spent:
         await tx.execute(_RECORD, wallet, await today(tx), spent, by_strangers)
+
+
+async def nearly_spent(tx: Tx, wallet: str, limit: int) -> bool:
+    """Whether what was settled today has taken four fifths of the budget, or of the strangers' share."""
+    query = "SELECT spent, by_strangers FROM fee_days WHERE wallet = $1 AND day = $2"
+    spent, by_strangers = await tx.fetchrow(query, wallet, await today(tx)) or (0, 0)
+    return 5 * max(spent, by_strangers * 100 // STRANGERS_PERCENT) >= 4 * limit

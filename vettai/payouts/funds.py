@@ -17,6 +17,7 @@ from vettai.money import format_amount
 from vettai.payouts.fee_budget import STRANGERS_PERCENT, TOP_UP, FeeBudget, is_by_stranger, top_up_amount
 from vettai.payouts.model import EVACUATION, Payout
 from vettai.payouts.queue import Ceiling
+from vettai.settings.withdrawals import USD_DECIMALS
 
 
 class _Source(Enum):
@@ -46,8 +47,15 @@ def house_pays(payout: Payout) -> bool:
 
 class PassFunds:
     def __init__(
-        self, wallet: Wallet, on_chain: Mapping[Holding, int], house: HouseFunds, budget: FeeBudget | None
+        self,
+        wallet: Wallet,
+        on_chain: Mapping[Holding, int],
+        house: HouseFunds,
+        budget: FeeBudget | None,
+        ordinary_fee: int,
     ) -> None:
+        """`ordinary_fee` is more than the fee of a plain transfer."""
+        self._ordinary_fee = ordinary_fee
         self._wallet = wallet
         self._budget = budget
         self.relay_fee_cap: RelayFeeCap | None = None
@@ -72,9 +80,11 @@ class PassFunds:
 
     def affordable(self, plan: Plan, payments: Sequence[Payment]) -> list[list[Payment]]:
         before, groups = dict(self._left), defaultdict(list)
-        for payout in cast(Sequence[Payout], payments):
+        payouts = cast(Sequence[Payout], payments)
+        # An evacuation changes what the house has, so nothing is planned beside one.
+        for payout in [each for each in payouts if each.kind == EVACUATION] or payouts:
             if self.take(plan, [payout], 0):
-                groups[payout.asset, is_by_stranger(payout), payout.kind == EVACUATION].append(payout)
+                groups[payout.asset, is_by_stranger(payout)].append(payout)
         self._left = before
         return list(map(list, groups.values()))
 
@@ -91,6 +101,7 @@ class PassFunds:
         fee = relay_fee * prices[coin.asset] * 10**held.decimals
         if 100 * fee > percent * payment.amount * prices[held.asset] * 10**coin.decimals:
             shown = f"{format_amount(relay_fee, coin.decimals)} {coin.asset}"
+            shown += f", at {format_amount(prices[coin.asset], USD_DECIMALS)} USD each,"
             return f"the relay fee of {shown} is more than {percent}% of the withdrawal's value"
         return None
 
@@ -111,8 +122,8 @@ class PassFunds:
                 self._left[pot] -= need
             return True
         if costs[short] <= self._left[short] or not costs[short]:
-            plan.wait(first.asset, Wait(self._reason(short), max(payout.amount for payout in payouts)))
-        elif relay_fee or first.kind == TOP_UP or short.source is _Source.STRANGERS_BUDGET:
+            plan.wait(first.asset, Wait(self._reason(short), first.amount))
+        elif relay_fee or fee > self._ordinary_fee or top_up_amount(first) or short.source is _Source.STRANGERS_BUDGET:
             # The asset's other payouts may well be affordable, and must not wait behind these.
             plan.deferred |= dict.fromkeys((payout.id for payout in payouts), self._reason(short))
         else:

@@ -15,8 +15,8 @@ from vettai.payouts.admission import APPROVAL_GATE, admit, awaits_approval
 from vettai.payouts.exact_matches import find_exact_matches
 from vettai.payouts.matching import Match, MatchKind
 from vettai.payouts.model import Change, Payout
-from vettai.wallets import foreign, identity
-from vettai.wallets.store import wallet_state
+from vettai.wallets import foreign
+from vettai.wallets.quarantine import is_chain_unread
 
 Resolution = Literal["paid", "unpaid"]
 
@@ -49,7 +49,7 @@ async def cancel(tx: Tx, payout_id: str, by: Authority) -> Payout:
         return await _save(
             tx, payout, payout._replace(cancelling=True, reason="a no-op will race it, if the fee ceiling allows")
         )
-    if (await wallet_state(tx, payout.wallet)).quarantine or (await identity.read(tx)).restore_sign:
+    if await is_chain_unread(tx, payout.wallet):
         raise Unavailable("quarantined", "it is not yet known what the wallet's key sent without this database")
     if matches := await matching.find_matches(tx, [payout]):
         await matching.apply_matches(tx, matches)
@@ -93,7 +93,11 @@ async def resolve(tx: Tx, config: Config, payout_id: str, resolution: Resolution
 
 async def _pay_held(tx: Tx, payout: Payout, reason: str) -> list[Payout]:
     transfer = await foreign.holding(tx, payout.seq)
-    if transfer is None or transfer.amount != payout.amount:
+    if transfer is None:
+        raise Conflict(
+            "already_booked", "a correction has since accounted for that transaction; resolve this as unpaid"
+        )
+    if transfer.amount != payout.amount:
         raise Conflict("other_amount", "that transaction moved another amount; book it with a correction instead")
     if not matching.resembles(transfer, payout):
         raise Conflict("other_payout", f"that transaction's memo names the payout {transfer.payout_id}")

@@ -12,16 +12,17 @@ from vettai.chains.model import Draft, KeyUse, Plan, Wait, WalletSnapshot
 from vettai.chains.settings import Wallet
 from vettai.config import Config
 from vettai.db import Database, Tx
-from vettai.ledger.senders import add_contracts, contracts_among
+from vettai.ledger.senders import KnownContracts, add_contracts, contracts_among
 from vettai.payouts import matching, queue, slots, spending, store, transitions
 from vettai.payouts.funds import PassFunds
 from vettai.payouts.model import EVACUATION, Change, Payout
-from vettai.wallets import foreign, leases
+from vettai.wallets import foreign, leases, quarantine
 from vettai.wallets.leases import Lease, LeaseLost
 from vettai.wallets.store import WalletState, wallet_state
 
 _PAYOUTS_PER_PASS_MAX = 2000
 _RETRY_SECONDS = 2
+_UNCHECKED = "the node has yet to say whether the recipient, which once paid us, was a contract"
 _CONTRACT = "the recipient is or was a contract, and money sent to one can be lost"
 _DEFER_SECONDS, _DEFER_SECONDS_MAX = 10, 300
 
@@ -47,8 +48,7 @@ class _Work(NamedTuple):
     free_slots: range
     payouts: list[Payout]
     matches: list[matching.Match]
-    contracts: set[str]
-    """Those of the recipients that must never be paid."""
+    contracts: KnownContracts
     shortages: dict[str, str] | None
     """By asset. It is not worked out during a backlog."""
 
@@ -67,12 +67,16 @@ class QueuePlanner:
     async def next_drafts(self) -> Drafted | Pace:
         """Draft the oldest payouts that can be paid. Those that cannot are set aside, with their reason."""
         name = self._wallet.name
-        state, queued = await self._db.read(self._peek)
+        state, queued, unread = await self._db.read(self._peek)
         if state.paused and (matches := await self._db.read(matching.find_all_matches, name)):
             await self._db.write(matching.apply_matches, matches)
             return Pace.AGAIN
         if not queued:
             await self._report(state, {})
+            return Pace.IDLE
+        if unread:
+            reason = f"since the restore, it is not yet known what {unread} has paid on this chain"
+            await self._report(state, dict.fromkeys(self._wallet.funds, reason))
             return Pace.IDLE
         planner = await self._chain.new_planner()
         snapshot = planner.snapshot
@@ -85,9 +89,11 @@ class QueuePlanner:
             return Pace.AGAIN
         if not work.free_slots:
             return Pace.FULL
-        payable = [payout for payout in work.payouts if payout.recipient not in work.contracts]
+        seen, unchecked = work.contracts
+        payable = [each for each in work.payouts if each.recipient not in seen and each.recipient not in unchecked]
         plan = await planner.plan(payable, work.funds, work.free_slots) if payable else Plan()
-        contracts = work.contracts | plan.contracts
+        contracts = seen | plan.contracts
+        plan.deferred |= {payout.id: _UNCHECKED for payout in work.payouts if payout.recipient in unchecked}
         plan.rejected |= {payout.id: _CONTRACT for payout in work.payouts if payout.recipient in contracts}
         self._waits |= {asset: (wait, trio.current_time() + _RETRY_SECONDS) for asset, wait in plan.waits.items()}
         if plan.rejected or plan.deferred:
@@ -113,9 +119,12 @@ class QueuePlanner:
     def _current_waits(self) -> dict[str, Wait]:
         return {asset: wait for asset, (wait, until) in self._waits.items() if until > trio.current_time()}
 
-    async def _peek(self, tx: Tx) -> tuple[WalletState, bool]:
+    async def _peek(self, tx: Tx) -> tuple[WalletState, bool, str | None]:
         state = await self.read_state(tx)
-        return state, await queue.any_queued(tx, state.name, _only_kind(state))
+        queued = await queue.any_queued(tx, state.name, _only_kind(state))
+        if not queued or state.paused:
+            return state, queued, None
+        return state, queued, await quarantine.unread_after_restore(tx, self._wallet.network.identity)
 
     async def _gather(self, tx: Tx, snapshot: WalletSnapshot, waits: dict[str, Wait]) -> _Work:
         wallet, network = self._wallet, self._wallet.network
@@ -124,7 +133,7 @@ class QueuePlanner:
             state.cursor.require_caught_up(snapshot.block)
         unmined = await slots.unmined(tx, wallet, snapshot)
         free = max(min(network.max_in_flight - unmined.slots, network.sign_batch_size), 0)
-        funds = await spending.read_funds(tx, self._config, wallet, unmined.funds_left.left)
+        funds = await spending.read_funds(tx, self._config, wallet, unmined.funds_left.left, snapshot.transfer_fee)
         ceilings = {asset: funds.ceiling(asset) for asset in wallet.funds}
         lowered = {asset: ceilings[asset].below(wait.amount_min) for asset, wait in waits.items()}
         limit = min(free * wallet.payouts_per_slot, _PAYOUTS_PER_PASS_MAX)

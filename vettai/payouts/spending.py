@@ -20,10 +20,12 @@ from vettai.settings.withdrawals import USD_DECIMALS
 _ASSUMED_COIN_PRICE = 5000 * 10**USD_DECIMALS
 
 
-async def read_funds(tx: Tx, config: Config, wallet: Wallet, on_chain: Mapping[Holding, int]) -> PassFunds:
+async def read_funds(
+    tx: Tx, config: Config, wallet: Wallet, on_chain: Mapping[Holding, int], ordinary_fee: int
+) -> PassFunds:
     limit = await daily_fees(tx, wallet)
     budget = None if limit is None else await fee_budget.read(tx, wallet.name, limit)
-    return PassFunds(wallet, on_chain, await house_funds(tx, config), budget)
+    return PassFunds(wallet, on_chain, await house_funds(tx, config), budget, ordinary_fee)
 
 
 async def read_relay_fee_cap(tx: Tx, config: Config, wallet: Wallet) -> RelayFeeCap:

@@ -19,16 +19,22 @@ from vettai.receipts import store
 PARKED = "parked"
 _RECEIPTS_PER_COMMIT = 1000
 
-# An evacuation proves that a payment reached its destination only if the key sent nothing else away in between.
+# An evacuation proves that payments reached its destination only if it carried as much, and if nothing else left the
+# old wallet in between, with the key or without.
 _RELEASABLE = """
     SELECT ref FROM booked_receipts r WHERE outcome = 'parked' AND credit = $1 AND asset = $3
-    UNION
-    SELECT ref FROM finished_evacuations e JOIN booked_receipts r
-        ON outcome = 'parked' AND credit = 'parked:' || e.wallet AND r.asset = e.asset AND r.block <= e.block
-    WHERE destination = $2 AND e.asset = $3 AND NOT EXISTS (
-        SELECT FROM unmatched_transfers t
-        WHERE t.wallet = e.wallet AND t.block >= r.block AND (t.asset IS NULL OR t.asset = r.asset)
-    )
+    UNION SELECT ref FROM (
+        SELECT ref, e.amount AS carried, sum(r.amount) OVER (PARTITION BY e.wallet, e.block) AS parked
+        FROM finished_evacuations e JOIN booked_receipts r
+            ON outcome = 'parked' AND credit = 'parked:' || e.wallet AND r.asset = e.asset AND r.block <= e.block
+        WHERE destination = $2 AND e.asset = $3 AND NOT EXISTS (
+            SELECT FROM unmatched_transfers t
+            WHERE t.wallet = e.wallet AND t.block >= r.block AND (t.asset IS NULL OR t.asset = r.asset)
+        ) AND NOT EXISTS (
+            SELECT FROM journal_entries j
+            WHERE kind = 'missing' AND j.credit = 'wallet:' || e.wallet AND j.asset = r.asset AND j.block >= r.block
+        )
+    ) evacuated WHERE parked <= carried
 """
 
 

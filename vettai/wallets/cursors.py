@@ -10,10 +10,14 @@ from vettai.ledger.accounts import HOUSE, UNEXPLAINED
 from vettai.ledger.journal import Entry, post
 from vettai.wallets.leases import Lease, hold_lease
 
-_OPEN_HOLDING = "INSERT INTO holding_cursors VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING"
-_MOVE_HOLDING = """
-    UPDATE holding_cursors SET (block, checked_block, unproved, accepted) = ($3, $4, $5, $6)
-    WHERE (account, token, block, checked_block, unproved, accepted) = ($1, $2, $7, $8, $9, $10)
+_HOLDING_COLUMNS = ", ".join(HoldingCursor._fields)
+_OPEN_HOLDING = f"""
+    INSERT INTO holding_cursors (account, token, {_HOLDING_COLUMNS}) VALUES ($1, $2, $3, $4, $5, $6, $7)
+    ON CONFLICT DO NOTHING
+"""
+_MOVE_HOLDING = f"""
+    UPDATE holding_cursors SET ({_HOLDING_COLUMNS}) = ($3, $4, $5, $6, $7)
+    WHERE (account, token, {_HOLDING_COLUMNS}) = ($1, $2, $8, $9, $10, $11, $12)
 """
 
 
@@ -56,10 +60,8 @@ async def move(tx: Tx, wallet: str, books_block: int, books_hash: str | None) ->
 
 
 async def holding_cursors(tx: Tx, holdings: Sequence[Holding]) -> dict[Holding, HoldingCursor]:
-    """It leaves out a holding that has no books yet, such as a token that is new to the config."""
-    query = (
-        "SELECT account, token, block, checked_block, unproved, accepted FROM holding_cursors WHERE account = ANY($1)"
-    )
+    """It leaves out a holding that has none yet, such as a token that is new to the config."""
+    query = f"SELECT account, token, {_HOLDING_COLUMNS} FROM holding_cursors WHERE account = ANY($1)"
     rows = await tx.fetch(query, [held.account for held in holdings])
     stored = {(account, token): HoldingCursor(*cursor) for account, token, *cursor in rows}
     return {held: stored[_key(held)] for held in holdings if _key(held) in stored}
@@ -86,10 +88,10 @@ async def accept_next_reading(tx: Tx, held: Holding) -> None:
     await tx.execute("UPDATE holding_cursors SET accepted = true WHERE (account, token) = ($1, $2)", *_key(held))
 
 
-async def explain_surplus(tx: Tx, held: Holding, block: int, amount: int) -> None:
-    """A person has found the owner of tokens that came with no log. If a log turns up, it must not be credited too."""
-    query = "UPDATE holding_cursors SET unproved = unproved - $4 WHERE (account, token) = ($1, $2) AND block < $3"
-    await tx.execute(query, *_key(held), block, amount)
+async def hand_over_difference(tx: Tx, held: Holding) -> None:
+    """Stop looking for the logs of what was booked as unexplained, since a person is seeing to it."""
+    query = "UPDATE holding_cursors SET block = checked_block, unproved = 0 WHERE (account, token) = ($1, $2)"
+    await tx.execute(query, *_key(held))
 
 
 def _key(held: Holding) -> tuple[str, str]:

@@ -34,7 +34,7 @@ _GIVEN = Unnest(1, wallet="text", tx_hash="text", position="int")
 _USED = Unnest(1, wallet="text", tx_hash="text", position="int", payout="bigint", cleared="boolean")
 _UNCHANGED = """
     (f.wallet, f.tx_hash, f.position, f.cleared) = (given.wallet, given.tx_hash, given.position, given.cleared)
-    AND f.payout IS NULL
+    AND f.payout IS NULL AND NOT f.corrected
 """
 _USE = f"UPDATE foreign_transfers f SET payout = given.payout FROM {_USED} WHERE {_UNCHANGED}"
 # The lock makes whoever uses a transfer up wait for this commit, and so find these holds.
@@ -131,7 +131,7 @@ async def _quarantine_over(tx: Tx, wallet: str, tx_hash: str) -> None:
 async def unmatched(tx: Tx, recipients: Sequence[str]) -> list[StoredTransfer]:
     """The transfers to these recipients that have paid no payout, oldest first."""
     query = f"""
-        SELECT {_COLUMNS} FROM foreign_transfers WHERE payout IS NULL AND recipient = ANY($1)
+        SELECT {_COLUMNS} FROM foreign_transfers WHERE payout IS NULL AND NOT corrected AND recipient = ANY($1)
         ORDER BY block, position, tx_hash
     """
     return [StoredTransfer(**row) for row in await tx.fetch(query, recipients)] if recipients else []
@@ -205,10 +205,10 @@ async def release(tx: Tx, payout_seqs: Sequence[int]) -> None:
 
 
 async def holding(tx: Tx, payout_seq: int) -> StoredTransfer | None:
-    """The transfer that a payout's review names."""
+    """The transfer that a payout's review names, unless a correction has since used it up."""
     query = f"""
-        SELECT {_COLUMNS} FROM foreign_transfers
-        WHERE (wallet, tx_hash, position) = (SELECT wallet, tx_hash, position FROM foreign_holds WHERE payout = $1)
+        SELECT {_COLUMNS} FROM foreign_transfers WHERE NOT corrected
+            AND (wallet, tx_hash, position) = (SELECT wallet, tx_hash, position FROM foreign_holds WHERE payout = $1)
     """
     row = await tx.fetchrow(query, payout_seq)
     return StoredTransfer(**row) if row else None
@@ -233,3 +233,23 @@ async def payouts_matched_with(tx: Tx, hashes: Sequence[str]) -> list[int]:
         UNION SELECT payout FROM foreign_holds WHERE tx_hash = ANY($1)
     """
     return [row["payout"] for row in await tx.fetch(query, hashes)]
+
+
+async def use_for_correction(tx: Tx, user: str, asset: str, amount: int) -> None:
+    """Use up the oldest transfers to a user's address that a debit of this amount accounts for."""
+    query = """
+        SELECT wallet, tx_hash, position, amount FROM foreign_transfers
+        WHERE payout IS NULL AND NOT corrected AND lower(recipient) = $1 AND (asset IS NULL OR asset = $2)
+        ORDER BY amount <> $3, block, position FOR UPDATE
+    """
+    use = "UPDATE foreign_transfers SET corrected = true WHERE (wallet, tx_hash, position) = ($1, $2, $3)"
+    for *key, moved in await tx.fetch(query, user, asset, amount):
+        if moved <= amount:
+            amount -= moved
+            await tx.execute(use, *key)
+
+
+async def rename_assets(tx: Tx, renamed: Mapping[str, str]) -> None:
+    """Transfers must go on holding the payouts that they may have paid, under the assets' new symbols."""
+    for old, new in renamed.items():
+        await tx.execute("UPDATE foreign_transfers SET asset = $2 WHERE asset = $1", old, new)

@@ -36,7 +36,8 @@ async def declare_restored(tx: Tx, by: Authority) -> list[str]:
     for name in names:
         await store.pause(tx, name, "the database was restored from a backup")
     await tx.execute("UPDATE wallets SET quarantine = $1, quarantined_at = now(), epoch = epoch + 1", END_UNKNOWN)
-    await tx.execute("INSERT INTO restore_quarantines (wallet) SELECT name FROM wallets ON CONFLICT DO NOTHING")
+    await tx.execute("DELETE FROM restore_quarantines")
+    await tx.execute("INSERT INTO restore_quarantines (wallet) SELECT name FROM wallets")
     # What a person allowed before the backup was meant for the chain as it was then.
     await tx.execute("DELETE FROM key_adoptions")
     await tx.execute("DELETE FROM noop_requests")
@@ -49,6 +50,13 @@ async def declare_restored(tx: Tx, by: Authority) -> list[str]:
 async def note_configured(tx: Tx, names: Sequence[str]) -> None:
     """Nobody watches a wallet that is in no process's config, so its quarantine must keep no balance in doubt."""
     await tx.execute(_NOTE_CONFIGURED, names)
+
+
+async def unread_after_restore(tx: Tx, chain: str) -> str | None:
+    """Name a wallet of this chain that may have paid, since the backup, whatever another is now asked to pay."""
+    query = "SELECT min(name) FROM restore_quarantines JOIN wallets ON name = wallet"
+    name: str | None = await tx.fetchval(f"{query} WHERE chain = $1 AND configured IS NOT false", chain)
+    return name
 
 
 async def await_noops(tx: Tx, name: str, below: int) -> None:
@@ -88,3 +96,12 @@ async def require_none(tx: Tx, name: str) -> None:
         if await tx.fetchval(f"SELECT {_NOOPS_AWAITED} FROM wallets WHERE name = $1", name):
             when = "the nonces that our no-ops race for are final"
         raise Conflict("quarantined", f"what the key sent without this database is not known until {when}")
+
+
+async def is_chain_unread(tx: Tx, name: str) -> bool:
+    """Whether a transaction that is not recorded yet may have paid one of this wallet's payouts."""
+    query = """
+        SELECT quarantine IS NOT NULL OR chain IN (SELECT chain FROM wallet_standings WHERE restored)
+        FROM wallets WHERE name = $1
+    """
+    return bool(await tx.fetchval(query, name))

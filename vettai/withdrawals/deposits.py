@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vettai.chains.model import Incoming
 from vettai.chains.settings import Wallet
 from vettai.config import Config
-from vettai.db import Tx
+from vettai.db import Row, Tx
 from vettai.ledger.accounts import HOUSE, UNCLAIMED, canonical_user, user_account
 from vettai.ledger.receipts import FUNDING, Purpose
 from vettai.ledger.senders import funders_among
@@ -15,6 +15,7 @@ _KNOWN = """
     WHERE EXISTS (SELECT FROM wallet_users WHERE user_id = u)
         OR EXISTS (SELECT FROM account_balances WHERE account = name)
 """
+_FORGOTTEN = "SELECT recipient, asset, amount, block FROM unmatched_transfers WHERE recipient = ANY($1) ORDER BY block"
 
 
 async def classify_deposits(config: Config, tx: Tx, wallet: Wallet, payments: Sequence[Incoming]) -> list[Purpose]:
@@ -30,7 +31,20 @@ async def classify_deposits(config: Config, tx: Tx, wallet: Wallet, payments: Se
     known = {row[0] for row in await tx.fetch(_KNOWN, users, list(map(user_account, users)))}
     has_users = config.signin or await tx.fetchval("SELECT EXISTS (SELECT FROM wallet_users)")
     unknown = Purpose("unknown_sender", UNCLAIMED if has_users else HOUSE)
-    return [
-        FUNDING if user is None else Purpose("deposit", user_account(user), user) if user in known else unknown
-        for user in senders
-    ]
+    sent = await tx.fetch(_FORGOTTEN, [each.sender for each in payments])
+    purposes = []
+    for user, payment in zip(senders, payments, strict=True):
+        if user is None:
+            purposes.append(FUNDING)
+        elif refund := next((each for each in sent if _may_refund(each, payment)), None):
+            sent.remove(refund)
+            purposes.append(Purpose("unknown_sender", UNCLAIMED))
+        else:
+            purposes.append(Purpose("deposit", user_account(user), user) if user in known else unknown)
+    return purposes
+
+
+def _may_refund(transfer: Row, payment: Incoming) -> bool:
+    """Whether a transfer that a restore has lost may have sent this payment back. It is then credited to nobody."""
+    terms = (payment.sender, payment.holding.asset, payment.amount)
+    return (transfer["recipient"], transfer["asset"], transfer["amount"]) == terms and transfer["block"] > payment.block

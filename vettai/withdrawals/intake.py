@@ -18,6 +18,7 @@ from vettai.errors import Conflict, Invalid, Problem, Unavailable
 from vettai.ledger.accounts import canonical_user, user_account
 from vettai.ledger.journal import Reserve, booked_holdings, take_reserve
 from vettai.ledger.prices import fresh_prices
+from vettai.ledger.standing import assets_in_doubt
 from vettai.money import format_amount, parse_amount
 from vettai.payouts.admission.limits import Limits, read_limits
 from vettai.payouts.intake import parse_recipient
@@ -62,8 +63,8 @@ class Accepted(NamedTuple):
 
 class _Conditions(NamedTuple):
     prices: dict[str, int]
-    closed_wallets: set[str]
-    """The wallets that are paused, or whose books have not opened yet."""
+    closed_wallets: set[str | None]
+    """The wallets that are paused or in doubt, or whose books have not opened yet."""
     limits: Limits
 
 
@@ -168,7 +169,8 @@ class WithdrawalIntake:
     async def _read_conditions(self, callers: list[None]) -> list[_Conditions]:
         async def read(tx: Tx) -> _Conditions:
             states = await wallet_states(tx, list(self._config.wallets))
-            closed = {name for name, state in states.items() if state.paused or state.cursor is None}
+            closed: set[str | None] = {name for name, state in states.items() if state.paused or state.cursor is None}
+            closed |= {self._config.assets[each].wallet for each in await assets_in_doubt(tx, self._config)}
             return _Conditions(await fresh_prices(tx, self._config), closed, await read_limits(tx, self._config))
 
         return [await self._db.read(read)] * len(callers)

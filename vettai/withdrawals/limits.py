@@ -70,6 +70,8 @@ class DailyUsage:
     limits: Limits
     deposits: Counter[tuple[str, str]]
     """By account and symbol: what is left of a user's own deposits."""
+    returning: Counter[tuple[str, str]]
+    """The same: their deposits in withdrawals that are held, or have yet to pass the gates."""
     counts: Counter[str | None] = field(default_factory=Counter)
     usd: Counter[str | None] = field(default_factory=Counter)
     outflow: Counter[tuple[str | None, str]] = field(default_factory=Counter)
@@ -78,7 +80,8 @@ class DailyUsage:
     @classmethod
     async def read(cls, tx: Tx, limits: Limits, payouts: Sequence[NewPayout]) -> "DailyUsage":
         limited = {(each.debit, each.asset) for each in payouts if limits.of_asset(each.asset).daily_outflow}
-        usage = cls(limits, await deposits_left(tx, limited, less_held=True))
+        left = await deposits_left(tx, limited, less_held=True)
+        usage = cls(limits, left, await deposits_left(tx, limited, less_held=False) - left)
         for row in await tx.fetch(_USED, list({each.user_id for each in payouts}), await today(tx)):
             usage._count(*row)
         return usage
@@ -87,6 +90,7 @@ class DailyUsage:
         payout = request.payout
         identity = self.limits.config.asset_identities[payout.asset]
         self._count(payout.user_id, identity, 1, request.usd, self._outflow_part(payout))
+        self.returning[payout.debit, payout.asset] += payout.amount - self._outflow_part(payout)
         self.deposits[payout.debit, payout.asset] -= payout.amount
 
     def check(self, request: NewWithdrawal) -> None:
@@ -96,6 +100,7 @@ class DailyUsage:
             raise _over_daily_limit(f"make {allowed.user_daily_count} withdrawals")
         if self.usd[user] + request.usd > allowed.user_daily_usd:
             raise _over_daily_limit(f"withdraw {format_amount(allowed.user_daily_usd, USD_DECIMALS)} USD")
+        self._check_returns(request.payout)
         # A user's first draw on the day's outflow may be of any size. Later ones are held to a share of it, so that
         # one large balance leaves room for others.
         outflow, part = self.limits.of_asset(symbol).daily_outflow, self._outflow_part(request.payout)
@@ -103,6 +108,17 @@ class DailyUsage:
             share = outflow * allowed.user_outflow_percent // 100
             if used + part > share:
                 raise _over_daily_limit(f"take {_shown(config, symbol, share)} in several withdrawals")
+
+    def _check_returns(self, payout: NewPayout) -> None:
+        """Deposits past the ceiling would take the outflow, and a queue of them would hold other users for days."""
+        key, ceiling = (payout.debit, payout.asset), self.limits.of_asset(payout.asset).daily_returns
+        if not ceiling or (part := min(payout.amount, self.deposits[key])) <= 0:
+            return
+        most = _shown(self.limits.config, payout.asset, ceiling)
+        if part > ceiling:
+            raise Conflict("above_maximum", f"a withdrawal may give back at most {most} of deposits")
+        if self.returning[key] + part > ceiling:
+            raise Conflict("daily_limit", f"a user may have at most {most} of deposits waiting to go back")
 
     def _count(self, user: str | None, identity: str, count: int, usd: int, outflow: int) -> None:
         self.counts[user] += count

@@ -10,7 +10,7 @@ from vettai.chains.evm.answers import first_word
 from vettai.chains.evm.balance_proof import Booking, Reading
 from vettai.chains.evm.reads import LogFilter
 from vettai.chains.evm.settings import EvmNetwork
-from vettai.chains.model import BalanceChanges, BookedBalances, ChainHead, Incoming
+from vettai.chains.model import BalanceChanges, BookedBalances, ChainHead, HoldingChange, HoldingCursor, Incoming
 from vettai.chains.rpc import Node, NodeUnavailable
 from vettai.chains.settings import Holding, Wallet
 
@@ -44,19 +44,24 @@ class BalanceScanner:
     async def scan(self, head: ChainHead, booked: BookedBalances) -> BalanceChanges | None:
         if head.final < max(booked.cursor.settled_block, booked.cursor.books_block):
             return None
-        due = [holding for holding in booked.balances if _is_due(holding, booked, head.final)]
+        cursors, books_block = booked.holding_cursors, booked.cursor.books_block
+        # What came since the books' last block may be users', as after a restore. Only the rest is an opening balance.
+        if new := [holding for holding in booked.balances if holding not in cursors]:
+            unopened = HoldingChange(None, HoldingCursor(books_block, books_block, opened=False))
+            return BalanceChanges(books_block, holdings=dict.fromkeys(new, unopened))
+        due = [holding for holding in booked.balances if _is_due(cursors[holding], head.final)]
         self._mismatches = {
             holding: each
             for holding, each in self._mismatches.items()
-            if holding in due and each.booked.holding_cursors.get(holding) == booked.holding_cursors.get(holding)
+            if holding in due and each.booked.holding_cursors[holding] == cursors[holding]
         }
-        if not due and head.final == booked.cursor.books_block:
+        if not due and head.final == books_block:
             return None
         fresh = [holding for holding in due if holding not in self._mismatches]
         state = await reads.read_key_state(self._node, self._wallet.address, fresh, head.final)
         if state.nonce > booked.first_unsettled_slot:
             return None  # Something that the key sent by this block is not booked yet.
-        changes = BalanceChanges(booked.cursor.books_block)
+        changes = BalanceChanges(books_block)
         for holding in due:
             scan = self._mismatches.get(holding) or _Mismatch(head.final, booked, trio.current_time())
             if booking := await self._scan_holding(head, holding, scan, state.balances.get(holding), changes):
@@ -64,7 +69,7 @@ class BalanceScanner:
                 changes.incoming += booking.incoming
         if self._mismatches.keys() <= self._lasting:
             changes.block = head.final
-        return changes if changes.holdings or changes.disputes or changes.block > booked.cursor.books_block else None
+        return changes if changes.holdings or changes.disputes or changes.block > books_block else None
 
     async def _scan_holding(
         self, head: ChainHead, holding: Holding, scan: _Mismatch, balance: int | None, changes: BalanceChanges
@@ -98,15 +103,14 @@ class BalanceScanner:
     async def _read(self, head: ChainHead, holding: Holding, scan: _Mismatch, balance: int | None) -> Reading:
         if balance is None:
             balance = await self._read_balance(holding, scan.block)
-        cursor, change = scan.booked.holding_cursors.get(holding), balance - scan.booked.balances[holding]
-        if cursor and holding.token:
-            logged = await read_transfers_in(self._node, head, holding, cursor.block, scan.block)
-            transfers = [each for each in logged if each.tx_hash not in scan.booked.internal_hashes]
-            return Reading(holding, cursor, scan.block, change, transfers)
-        # No log can bear this out, so a second answer must.
-        if change > 0 and await self._read_balance(holding, scan.block) != balance:
+        cursor, change = scan.booked.holding_cursors[holding], balance - scan.booked.balances[holding]
+        # Where no log can bear a rise out, a second answer must.
+        unlogged = change > 0 and not (holding.token and cursor.opened)
+        if unlogged and await self._read_balance(holding, scan.block) != balance:
             raise NodeUnavailable(f"the node's answers disagree on the balance at block {scan.block}")
-        return Reading(holding, cursor, scan.block, change)
+        logged = await read_transfers_in(self._node, head, holding, cursor.block, scan.block)
+        transfers = [each for each in logged if each.tx_hash not in scan.booked.internal_hashes]
+        return Reading(holding, cursor, scan.block, change, transfers)
 
     async def _read_balance(self, holding: Holding, block: int) -> int:
         state = await reads.read_key_state(self._node, self._wallet.address, [holding], block)
@@ -115,9 +119,8 @@ class BalanceScanner:
         return state.balances[holding]
 
 
-def _is_due(holding: Holding, booked: BookedBalances, final: int) -> bool:
-    cursor = booked.holding_cursors.get(holding)
-    return cursor is None or (cursor.block < final and cursor.checked_block <= final)
+def _is_due(cursor: HoldingCursor, final: int) -> bool:
+    return (cursor.block < final or not cursor.opened) and cursor.checked_block <= final
 
 
 async def read_transfers_in(

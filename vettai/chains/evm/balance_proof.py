@@ -15,7 +15,7 @@ class Reading(NamedTuple):
     """One holding at one final block."""
 
     holding: Holding
-    cursor: HoldingCursor | None
+    cursor: HoldingCursor
     block: int
     change: int
     """Its balance, less what the books have."""
@@ -36,11 +36,13 @@ def proved(reading: Reading) -> Booking | None:
     """Return what to book if the reading adds up. Coin has no logs, so any rise in it does."""
     cursor, change, logged = reading.cursor, reading.change, reading.logged
     moved = HoldingChange(cursor, HoldingCursor(reading.block, reading.block))
-    if cursor is None:
-        return Booking(moved._replace(opening=change)) if change >= 0 else None
+    if not cursor.opened and logged <= change + cursor.unproved:
+        opening = change + cursor.unproved - logged
+        return Booking(moved._replace(opening=opening, disproved=cursor.unproved), reading.transfers)
     if reading.holding.token is None:
         return _with_difference(reading, moved, change) if change >= 0 else None
-    if logged == change + cursor.unproved:
+    # A rise that only undoes a loss may also be a deposit whose log is late, so that one is given time.
+    if logged == change + cursor.unproved and (logged or change <= 0):
         return Booking(moved._replace(disproved=cursor.unproved), reading.transfers)
     # The earlier difference was real, and all that has happened since adds up.
     if logged == change and (logged or reading.block > cursor.block + _DISPUTED_BLOCKS_MAX):
@@ -58,8 +60,11 @@ def unexplained(reading: Reading) -> Booking | None:
     and a token's cursor stays, so its logs can still explain the difference.
     """
     cursor, block, change = reading.cursor, reading.block, reading.change
-    if cursor is None or reading.holding.token is None:
-        return _with_difference(reading, HoldingChange(cursor, HoldingCursor(block, block)), change)
+    moved = HoldingChange(cursor, HoldingCursor(block, block))
+    if reading.holding.token is None:
+        return _with_difference(reading, moved, change)
+    if reading.logged == change + cursor.unproved:
+        return Booking(moved._replace(disproved=cursor.unproved))
     if block <= cursor.checked_block or (reading.transfers and change >= 0):
         return None
     stays = cursor._replace(checked_block=block, unproved=cursor.unproved + change)
@@ -68,7 +73,7 @@ def unexplained(reading: Reading) -> Booking | None:
 
 def dispute(reading: Reading) -> str | None:
     """Describe the transfers that wait, if any do, because the balance does not bear them out."""
-    if not (reading.transfers and reading.cursor):
+    if not reading.transfers:
         return None
     decimals, change = reading.holding.decimals, reading.change + reading.cursor.unproved
     return (

@@ -84,7 +84,7 @@ class EvmPlanner:
         age = {payment.id: index for index, payment in enumerate(payments)}
         for each in sorted(tried, key=lambda each: age[each.payments[0].id]):
             if len(self._plan.drafts) < len(slots):
-                self._draft(each, slots[len(self._plan.drafts)], offer, funds)
+                await self._draft(each, slots[len(self._plan.drafts)], offer, funds)
         return self._plan
 
     def replacements(self, slots: Sequence[Slot], funds: Spendable) -> list[Draft]:
@@ -129,11 +129,18 @@ class EvmPlanner:
         affordable = 1 + spare // max(fee_of_two - fee_of_one, 1)
         return max(min(self._wallet.settings.payouts_per_transaction, affordable), 1)
 
-    def _draft(self, tried: _Tried, nonce: int, offer: fees.Fees, funds: Funds) -> None:
+    async def _draft(self, tried: _Tried, nonce: int, offer: fees.Fees, funds: Funds) -> None:
+        """A batch that the funds do not cover is halved. Only a single payment is ever told to wait."""
         transaction = Transaction(self._network.chain_id, nonce, tried.call, tried.gas, offer)
-        fee_max, receipt = self._fee_max(transaction), tried.bridge_receipt
-        if funds.take(self._plan, tried.payments, fee_max, receipt.relay_fee if receipt else 0):
-            self._plan.drafts.append(Draft(nonce, transaction, fee_max, tried.payments, bridge_receipt=receipt))
+        payments, fee_max, receipt = tried.payments, self._fee_max(transaction), tried.bridge_receipt
+        if funds.take(
+            self._plan if len(payments) == 1 else Plan(), payments, fee_max, receipt.relay_fee if receipt else 0
+        ):
+            self._plan.drafts.append(Draft(nonce, transaction, fee_max, payments, bridge_receipt=receipt))
+        elif len(payments) > 1:
+            passed, _ = await self._measure([payments[: len(payments) // 2]])
+            for half in passed:
+                await self._draft(half, nonce, offer, funds)
 
     async def _try_bridged(
         self, holding: Holding, payment: Payment, route: Route[OutboundBridge], funds: Funds

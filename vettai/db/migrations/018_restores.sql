@@ -19,6 +19,9 @@ WHERE p.status = 'held' AND p.needs_review
 ORDER BY p.seq, f.payout IS NOT DISTINCT FROM p.seq DESC, f.payout IS NULL DESC, f.cleared, f.position;
 UPDATE foreign_transfers f SET payout = NULL FROM payouts p WHERE p.seq = f.payout AND p.status <> 'paid';
 
+-- A correction has debited its recipient for it, which uses it up as a payout would.
+ALTER TABLE foreign_transfers ADD corrected boolean NOT NULL DEFAULT false;
+
 -- A person has said that a key which has already sent transactions may have its books opened.
 CREATE TABLE key_adoptions (
     chain   text,

@@ -6,6 +6,7 @@ CREATE TABLE holding_cursors (
     checked_block bigint NOT NULL,  -- the balance is booked up to here, if only as unexplained
     unproved      numeric NOT NULL DEFAULT 0,  -- what was booked as unexplained between the two
     accepted      boolean NOT NULL DEFAULT false,  -- a person has said to believe the next reading
+    opened        boolean NOT NULL DEFAULT true,  -- false until a token that is new to the config has its opening balance
     PRIMARY KEY (account, token)
 );
 INSERT INTO holding_cursors (account, token, block, checked_block)
@@ -32,6 +33,7 @@ CREATE TABLE contracts (
 ALTER TABLE receipts ADD sender_checked boolean NOT NULL DEFAULT true;
 UPDATE receipts SET sender_checked = false WHERE wallet IN (SELECT name FROM wallets WHERE chain LIKE 'nimiq:%');
 CREATE INDEX receipts_unchecked ON receipts (seq) WHERE NOT sender_checked;
+CREATE INDEX receipts_unchecked_sender ON receipts (sender) WHERE NOT sender_checked;
 
 -- How often it has been matched again, which numbers the entries that move its money.
 ALTER TABLE receipts ADD matches integer NOT NULL DEFAULT 0;
@@ -57,10 +59,11 @@ CREATE TRIGGER journal_usd_rate_claimed BEFORE INSERT ON journal FOR EACH ROW WH
 
 CREATE VIEW unmatched_transfers AS
 SELECT wallet, block, asset, recipient, amount, names AS payout_id FROM foreign_transfers
-WHERE payout IS NULL AND recipient IS NOT NULL;
+WHERE payout IS NULL AND NOT corrected AND recipient IS NOT NULL;
 
 CREATE VIEW finished_evacuations AS
-SELECT wallet, debit AS destination, asset, e.block FROM evacuations e JOIN payouts ON seq = payout WHERE status = 'paid';
+SELECT wallet, debit AS destination, asset, amount, e.block
+FROM evacuations e JOIN payouts ON seq = payout WHERE status = 'paid';
 
 -- A wallet is in doubt during a quarantine, and after it until it is resumed or all that its key sent is explained.
 CREATE VIEW wallet_standings AS

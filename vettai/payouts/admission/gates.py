@@ -69,8 +69,13 @@ class Usage:
                 self.recipients_by_ip[payout.budget, payout.ip_hash].add(payout.recipient)
 
     def returned_part(self, payout: Candidate) -> int:
-        deposits = self.deposits.get((payout.debit, payout.asset))
-        return returned_part(payout, deposits, self.limits[payout.asset]) if deposits else 0
+        """A payout that is mostly winnings does not wait for a full ceiling, and is then all outflow."""
+        if not (deposits := self.deposits.get((payout.debit, payout.asset))):
+            return 0
+        limits = self.limits[payout.asset]
+        part = returned_part(payout, deposits, limits)
+        is_full = _over(self.returned[self.identities[payout.asset]] + part, limits.daily_returns)
+        return 0 if is_full and 2 * min(payout.amount, deposits) <= payout.amount else part
 
     def competes(self, payout: Candidate) -> bool:
         """Whether it takes from a limited allowance, which another payout could need."""
@@ -124,7 +129,7 @@ def _closed_gates(usage: Usage, payout: Candidate) -> Iterator[str]:
     identity, limits, returned = usage.identities[payout.asset], usage.limits[payout.asset], usage.returned_part(payout)
     if (rest := payout.amount - returned) and _over(usage.outflow[identity] + rest, limits.daily_outflow):
         yield OUTFLOW_GATE
-    # Deposits never spill over into the outflow, or a stranger could use that up at no cost.
+    # Deposits alone never spill over into the outflow, or a stranger could use that up at no cost.
     if returned and _over(usage.returned[identity] + returned, limits.daily_returns):
         yield RETURNS_GATE
     if identity in usage.behind and usage.competes(payout):
