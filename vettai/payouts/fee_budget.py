@@ -19,7 +19,8 @@ _USED = f"""
         UNION ALL SELECT gas + relay_fees, 0 FROM committed_fees WHERE wallet = $1
         UNION ALL SELECT top_up, top_up + ceil(fee_max / payouts) + coin_extra FROM (
             SELECT slot, amount * (kind = '{TOP_UP}')::int AS top_up FROM payouts
-            WHERE status = 'sending' AND wallet = $1 AND (reserve = 'own' OR (kind = '{TOP_UP}' AND user_id IS NOT NULL))
+            WHERE status = 'sending' AND wallet = $1
+                AND (reserve = 'own' OR (kind = '{TOP_UP}' AND user_id IS NOT NULL))
         ) p, LATERAL (SELECT * FROM slots WHERE wallet = $1 AND number = p.slot AND live OFFSET 0) s
     ) used
 """

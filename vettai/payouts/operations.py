@@ -94,9 +94,7 @@ async def resolve(tx: Tx, config: Config, payout_id: str, resolution: Resolution
 async def _pay_held(tx: Tx, payout: Payout, reason: str) -> list[Payout]:
     transfer = await foreign.holding(tx, payout.seq)
     if transfer is None:
-        raise Conflict(
-            "already_booked", "a correction has since accounted for that transaction; resolve this as unpaid"
-        )
+        raise Conflict("already_booked", "a correction has since booked that transaction; resolve this as unpaid")
     if transfer.amount != payout.amount:
         raise Conflict("other_amount", "that transaction moved another amount; book it with a correction instead")
     if not matching.resembles(transfer, payout):
