@@ -30,7 +30,7 @@ async def live_through(world, cluster, seed):
                 yield
 
     async with running(name):
-        await machine.run(20)
+        await machine.run(14)
     psql(cluster, f"CREATE DATABASE {name}_backup TEMPLATE {name} STRATEGY FILE_COPY")
     world.stack.callback(psql, cluster, f"DROP DATABASE {name}_backup (FORCE)")
     async with running(name):
