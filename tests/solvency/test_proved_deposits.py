@@ -146,7 +146,8 @@ async def test_a_token_that_is_added_to_the_config_gets_an_opening_balance(world
 
 async def test_an_unknown_senders_money_waits_for_a_sign_in_a_refund_or_a_word_that_it_is_funding(world):
     evm = Treasury(world, usdc=10)
-    player, mistaken, funder = (evm.stranger() for _ in range(3))
+    player, mistaken, funder, cold = (evm.stranger() for _ in range(4))
+    evm.wallet["cold_address"] = cold.address
     async with evm.serve() as api:
         for sender, usdc in ((player, 25), (mistaken, 7), (funder, 100), (funder, 200)):
             evm.deposit(sender, usdc)
@@ -166,7 +167,8 @@ async def test_an_unknown_senders_money_waits_for_a_sign_in_a_refund_or_a_word_t
         await admin(api, f"/v1/receipts/{funding['id']}/reclassify", user=None, funder=True)
         assert [await balance_of(api, each) for each in ("unclaimed", "house")] == [0, 310]
         evm.deposit(funder, 50)
-        await until_balance(api, "house", 360)
+        evm.deposit(cold, 5)
+        await until_balance(api, "house", 365)
         sweep_now(api)
         await until_alert(api, "unclaimed_money", raised=False)
 

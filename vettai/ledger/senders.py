@@ -17,13 +17,14 @@ class KnownContracts(NamedTuple):
 
 
 async def funders_among(tx: Tx, config: Config, network: Network, senders: Iterable[str | None]) -> set[str]:
-    """Find those that are our own, a token's mint, or named as funders by the config or by an admin."""
+    """Find those that are our own or cold addresses, a token's mint, or named as funders by the config or by an admin."""
     given = set(filter(None, senders))
     listed = {
         _MINTER,
         *config.deposits.funding_addresses,
         *config.shop.funders,
         *config.own_addresses[network.identity],
+        *(each.settings.cold_address for each in config.wallets.values() if each.network.identity == network.identity),
     }
     query = "SELECT address FROM funders WHERE chain = $1 AND address = ANY($2)"
     return given & listed | {row["address"] for row in await tx.fetch(query, network.identity, list(given))}
