@@ -17,7 +17,7 @@ class KnownContracts(NamedTuple):
 
 
 async def funders_among(tx: Tx, config: Config, network: Network, senders: Iterable[str | None]) -> set[str]:
-    """Find those that are our own or cold addresses, a token's mint, or named as funders by the config or by an admin."""
+    """Find those that are our own or cold addresses, a token's mint, or named as funders by the config or an admin."""
     given = set(filter(None, senders))
     listed = {
         _MINTER,
