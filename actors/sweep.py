@@ -11,6 +11,7 @@ from vettai.logs import log
 
 _JOB_SECONDS_MAX = 600
 _RETRY_SECONDS = 5
+_HEAD_START_SECONDS = 0.05
 
 
 class Job(NamedTuple):
@@ -23,15 +24,19 @@ class Job(NamedTuple):
 
 async def run_sweep(jobs: Sequence[Job], context: ActorContext) -> None:
     async with trio.open_nursery() as nursery:
+        # Jobs that began together would stay in step, and take every connection of the pool at each round.
         for job in jobs:
-            nursery.start_soon(_repeat, job, context)
+            ran = trio.Event()
+            nursery.start_soon(_repeat, job, ran, context)
+            with trio.move_on_after(_HEAD_START_SECONDS):
+                await ran.wait()
         context.ready()
         while True:
             await trio.sleep(5)
             context.beat()
 
 
-async def _repeat(job: Job, context: ActorContext) -> None:
+async def _repeat(job: Job, ran: trio.Event, context: ActorContext) -> None:
     while True:
         pause = min(job.every_seconds, _RETRY_SECONDS)
         try:
@@ -43,4 +48,5 @@ async def _repeat(job: Job, context: ActorContext) -> None:
             log.warning("job.waiting", job=job.name, cause=str(errors.exceptions[0]))
         except* Exception:
             log.exception("job.failed", job=job.name)
+        ran.set()
         await trio.sleep(pause)

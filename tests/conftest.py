@@ -1,5 +1,5 @@
+import os
 import secrets
-import shutil
 import subprocess
 import tempfile
 from contextlib import ExitStack
@@ -12,6 +12,7 @@ import trio
 from supervisors.service import tune_collector
 from tests.world import World
 from vettai.sandbox.postgres import private_cluster
+from vettai.sandbox.processes import memory_directory
 
 # By default a logged exception is drawn with its locals, which holds the service's event loop for seconds.
 structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
@@ -22,6 +23,12 @@ collect_ignore = ["nodes"]
 
 def pytest_addoption(parser):
     parser.addoption("--evm-node", choices=["anvil", "geth"], default="anvil", help="the node behind `world.evm()`")
+
+
+def pytest_configure():
+    # Many tests keep a cluster of their own under `tmp_path`, and some a program.
+    if (memory := memory_directory()) and not os.statvfs(memory).f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(memory))
 
 
 def pytest_collection_finish():
@@ -48,19 +55,6 @@ def evm_node(request):
     return request.config.getoption("--evm-node")
 
 
-def psql(cluster, *statements):
-    commands = [f"--command={statement}" for statement in statements]
-    subprocess.run(
-        [cluster.binaries / "psql", "--no-psqlrc", *commands, cluster.url()], check=True, stdout=subprocess.DEVNULL
-    )
-
-
-def memory_directory():
-    """A directory that is kept in memory, if the machine has one with room."""
-    shared = Path("/dev/shm")
-    return shared if shared.is_dir() and shutil.disk_usage(shared).free > 2**31 else None
-
-
 @pytest.fixture(scope="session")
 def cluster():
     """A cluster in memory, where `fsync` costs nothing. Tests of crashes make their own."""
@@ -69,6 +63,20 @@ def cluster():
         private_cluster(Path(scratch) / "postgres") as cluster,
     ):
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def administer(cluster):
+    """Runs a statement that creates or drops a database. One psql serves all, as starting it costs as much."""
+    command = [cluster.binaries / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", cluster.url()]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as psql:
+
+        def run(statement):
+            print(f"{statement};", file=psql.stdin, flush=True)
+            assert psql.stdout.readline(), f"psql failed at {statement}"
+
+        yield run
+        psql.terminate()
 
 
 @pytest.fixture(scope="session")
@@ -84,13 +92,13 @@ def template(cluster, tmp_path_factory):
 
 
 @pytest.fixture
-def world(cluster, template, tmp_path, evm_node, short_waits):
+def world(cluster, administer, template, tmp_path, evm_node, short_waits):
     name = f"test_{secrets.token_hex(6)}"
 
     def create_database(migrated):
-        psql(cluster, f"CREATE DATABASE {name} TEMPLATE {template if migrated else 'template0'} STRATEGY FILE_COPY")
+        administer(f"CREATE DATABASE {name} TEMPLATE {template if migrated else 'template0'} STRATEGY FILE_COPY")
         # Once its hundreds of files have reached a disk, deleting them takes up to a second.
-        databases.callback(psql, cluster, f"DROP DATABASE {name} (FORCE)")
+        databases.callback(administer, f"DROP DATABASE {name} (FORCE)")
 
     world = World(tmp_path, cluster.url(name), evm_node, create_database)
     with ExitStack() as databases, world.stack:

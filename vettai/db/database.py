@@ -4,14 +4,14 @@ import asyncio
 import secrets
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar, TypeVarTuple
+from contextlib import asynccontextmanager, closing, suppress
+from typing import TypeVar, TypeVarTuple
 
 import asyncpg
-import orjson
 import trio
-import trio_asyncio
 
+from vettai.db.connection import CONNECT_SECONDS_MAX, Connection
+from vettai.db.loop import Loop, open_loop
 from vettai.db.transaction import Clock, Hook, Tx, no_override
 from vettai.errors import Refusal, Unavailable
 from vettai.logs import hide_credentials, log
@@ -22,7 +22,6 @@ Args = TypeVarTuple("Args")
 # Shorter than a wallet's lease, so that a frozen process holds no row by the time it is replaced.
 IDLE_SECONDS_MAX = 3
 TRANSACTION_SECONDS_MAX = 20
-_CONNECT_SECONDS_MAX = 5
 
 # Each setting is LOCAL, because a transaction pooler keeps no setting from one transaction to the next.
 _SETTINGS = f"""
@@ -51,6 +50,7 @@ _END_FROZEN = f"""
         AND query_start < clock_timestamp() - interval '{IDLE_SECONDS_MAX}s'
 """
 
+_WORTH_REPEATING = (asyncpg.DeadlockDetectedError, asyncpg.LockNotAvailableError, asyncpg.InvalidCachedStatementError)
 _MISCONFIGURED = (
     asyncpg.ClientConfigurationError,
     asyncpg.InvalidAuthorizationSpecificationError,
@@ -82,19 +82,14 @@ class DatabaseUnavailable(Unavailable):
 
 
 class Database:
-    def __init__(
-        self,
-        loop: trio_asyncio.TrioEventLoop,
-        pool: "asyncpg.Pool[asyncpg.Record]",
-        url: str,
-        clock: Clock,
-        hooks: Sequence[Hook],
-    ) -> None:
+    def __init__(self, loop: Loop, url: str, pool_size: int, clock: Clock, hooks: Sequence[Hook]) -> None:
         self.clock = clock
         self._hooks = hooks
         self.process_id = secrets.token_hex(8)
         self._loop = loop
-        self._pool = pool
+        self._turns = trio.Semaphore(pool_size)
+        self._connections: set[Connection] = set()
+        self._idle: list[Connection] = []
         self._url = url
         self._subscribers: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
 
@@ -116,47 +111,69 @@ class Database:
 
     async def _run_shielded(self, writes: bool, work: Callable[[Tx], Awaitable[T]], seconds: int) -> T:
         await trio.lowlevel.checkpoint_if_cancelled()
-        with trio.CancelScope(shield=True):
-            finished: tuple[Tx, T] = await self._loop.run_aio_coroutine(self._run(writes, work, seconds))
-        tx, result = finished
+        try:
+            with trio.CancelScope(relative_deadline=seconds, shield=True) as scope:
+                async with self._turns:
+                    connection = self._take_idle() or await self._connect()
+                    scope.relative_deadline = seconds
+                    try:
+                        tx, result = await self._loop.run_aio_coroutine(self._run(connection, writes, work, seconds))
+                    finally:
+                        self._idle.append(connection)
+            if scope.cancelled_caught:
+                raise TimeoutError(f"no answer within {seconds} s")
+        except _OUTAGES as error:
+            raise DatabaseUnavailable(error) from None
         self.wake(*tx.topics)
         for level, event, fields in tx.logs:
             getattr(log, level)(event, **fields)
         return result
 
-    async def _run(self, writes: bool, work: Callable[[Tx], Awaitable[T]], seconds: int) -> tuple[Tx, T]:
-        loop = asyncio.get_running_loop()
+    def _take_idle(self) -> Connection | None:
+        """The connection that was used last, whose caches are the warmest."""
+        while self._idle:
+            connection = self._idle.pop()
+            if not connection.closed:
+                return connection
+            self._connections.remove(connection)
+        return None
+
+    async def _connect(self) -> Connection:
+        if self._loop.is_closed():
+            raise asyncpg.InterfaceError("the database is closed")
+        connection = await self._loop.run_aio_coroutine(Connection.open(self._url))
+        self._connections.add(connection)
+        return connection
+
+    def close(self) -> None:
+        for connection in self._connections:
+            connection.close()
+
+    async def _run(
+        self, connection: Connection, writes: bool, work: Callable[[Tx], Awaitable[T]], seconds: int
+    ) -> tuple[Tx, T]:
         try:
-            connection = await self._pool.acquire(timeout=seconds)
-            # Cancelling a query would wait for the server, so the deadline closes the connection instead.
-            deadline = loop.call_later(seconds, _disconnect, connection)
-            try:
-                while True:
-                    with suppress(asyncpg.DeadlockDetectedError, asyncpg.LockNotAvailableError):
-                        return await self._try_once(connection, writes, work, seconds)
-                    await connection.execute(_END_FROZEN)
-            except _OUTAGES:
-                _disconnect(connection)
-                if loop.time() >= deadline.when():
-                    raise TimeoutError(f"no answer within {seconds} s") from None
-                raise
-            finally:
-                deadline.cancel()
-                await self._pool.release(connection)
-        except _OUTAGES as error:
-            raise DatabaseUnavailable(error) from None
+            while True:
+                with suppress(*_WORTH_REPEATING):
+                    return await self._try_once(connection, writes, work, seconds)
+                await connection.run_script(_END_FROZEN)
+        except BaseException as error:
+            # The deadline is among these. To cancel its query would be to wait for the server.
+            if isinstance(error, _OUTAGES) or not connection.ready:
+                connection.close()
+            raise
 
     async def _try_once(
-        self, connection: Any, writes: bool, work: Callable[[Tx], Awaitable[T]], seconds: int
+        self, connection: Connection, writes: bool, work: Callable[[Tx], Awaitable[T]], seconds: int
     ) -> tuple[Tx, T]:
         tx = Tx(connection, self.clock, self._hooks)
-        await connection.execute((_BEGIN_WRITE if writes else _BEGIN_READ).format(seconds=seconds))
+        await connection.begin((_BEGIN_WRITE if writes else _BEGIN_READ).format(seconds=seconds))
         try:
             result = await work(tx)
             await tx.append_events()
-            await connection.execute(self._commit(tx.topics) if writes else "COMMIT")
+            await connection.run_script(self._commit(tx.topics) if writes else "COMMIT")
         except Exception:
-            await connection.execute("ROLLBACK")
+            await connection.run_script("ROLLBACK")
             raise
         return tx, result
 
@@ -183,7 +200,7 @@ class Database:
                 self.wake(*topics)
 
         with suppress(OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError):
-            connection = await asyncpg.connect(self._url, statement_cache_size=0, timeout=_CONNECT_SECONDS_MAX)
+            connection = await asyncpg.connect(self._url, statement_cache_size=0, timeout=CONNECT_SECONDS_MAX)
             try:
                 closed = asyncio.Event()
                 connection.add_termination_listener(lambda _: closed.set())
@@ -191,43 +208,6 @@ class Database:
                 await closed.wait()
             finally:
                 connection.terminate()
-
-
-def _disconnect(connection: Any) -> None:
-    # The pool takes a connection back by itself when the server closes it.
-    with suppress(asyncpg.InterfaceError):
-        connection.terminate()
-
-
-async def _set_codecs(connection: Any) -> None:
-    # Every numeric column is a whole number of base units.
-    await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=int)
-    for name in ("json", "jsonb"):
-        await connection.set_type_codec(
-            name,
-            schema="pg_catalog",
-            encoder=lambda value: orjson.dumps(value).decode(),
-            decoder=orjson.loads,
-        )
-
-
-async def _keep_session(_connection: Any) -> None:
-    """No transaction leaves anything in its session, so the pool's usual reset is a wasted round trip."""
-
-
-async def _create_pool(url: str, size: int) -> Any:
-    return await asyncpg.create_pool(
-        url,
-        min_size=0,
-        max_size=size,
-        timeout=_CONNECT_SECONDS_MAX,
-        statement_cache_size=0,  # Named statements break behind a transaction pooler.
-        # The pool would set a timer at each release, and trio-asyncio keeps a cancelled one until it is due.
-        max_inactive_connection_lifetime=0,
-        init=_set_codecs,
-        reset=_keep_session,
-        server_settings={"application_name": "vettai"},
-    )
 
 
 @asynccontextmanager
@@ -241,9 +221,6 @@ async def open_database(
     if not url.startswith(("postgresql://", "postgres://")):
         raise Refusal.mismatch("database.url", "a postgresql:// URL", "something else (not shown)")
     hide_credentials(url, in_path=False)
-    async with trio_asyncio.open_loop() as loop:
-        pool = await loop.run_aio_coroutine(_create_pool(url, pool_size))
-        try:
-            yield Database(loop, pool, url, clock, hooks)
-        finally:
-            pool.terminate()
+    async with open_loop() as loop:
+        with closing(Database(loop, url, pool_size, clock, hooks)) as db:
+            yield db

@@ -8,6 +8,7 @@ from typing import Any
 import asyncpg
 import orjson
 
+from vettai.db.connection import Connection
 from vettai.db.locks import EVENT_FEED_LOCK
 
 Row = asyncpg.Record
@@ -34,7 +35,7 @@ class Tx:
     long wait for a lock, so it must have no effect outside its transaction.
     """
 
-    def __init__(self, connection: Any, clock: Clock, hooks: Sequence[Hook]) -> None:
+    def __init__(self, connection: Connection, clock: Clock, hooks: Sequence[Hook]) -> None:
         self._connection = connection
         self._hooks = hooks
         self._events: list[tuple[str, str, str]] = []
@@ -43,19 +44,21 @@ class Tx:
         self.logs: list[tuple[str, str, dict[str, object]]] = []
 
     async def fetch(self, query: str, *args: object) -> list[Row]:
-        rows: list[Row] = await self._connection.fetch(query, *args)
+        rows, _ = await self._connection.run(query, args)
         return rows
 
     async def fetchrow(self, query: str, *args: object) -> Row | None:
-        row: Row | None = await self._connection.fetchrow(query, *args)
-        return row
+        rows, _ = await self._connection.run(query, args)
+        return rows[0] if rows else None
 
     async def fetchval(self, query: str, *args: object) -> Any:
-        return await self._connection.fetchval(query, *args)
+        rows, _ = await self._connection.run(query, args)
+        return rows[0][0] if rows else None
 
     async def execute(self, query: str, *args: object) -> int:
-        """Run a statement, and return how many rows it touched."""
-        count = (await self._connection.execute(query, *args)).rpartition(" ")[2]
+        """Run a statement, and return how many rows it touched. With no `args`, it may be several."""
+        status = (await self._connection.run(query, args))[1] if args else await self._connection.run_script(query)
+        count = status.rpartition(" ")[2]
         return int(count) if count.isdecimal() else 0
 
     async def now(self) -> datetime:

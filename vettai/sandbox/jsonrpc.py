@@ -1,17 +1,24 @@
 """A small JSON-RPC server on loopback. It runs in threads, so it serves Trio code and plain code alike."""
 
+import select
 import socket
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException, responses
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 import orjson
+
+_REPLY = b"HTTP/1.1 %d %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+_POST_SECONDS_MAX = 60
 
 
 class RpcFault(Exception):
@@ -43,6 +50,49 @@ def loopback_client(**options: Any) -> httpx.Client:
     """An HTTP client for plain HTTP on this machine."""
     # A proxy named in the environment could not reach the port, and loading certificates would take 25 ms.
     return httpx.Client(trust_env=False, verify=False, **options)
+
+
+class Forwarder:
+    """Posts JSON to servers on this machine, from any thread, at a third of the cost of an httpx client."""
+
+    def __init__(self) -> None:
+        self.closed = False
+        self._idle: defaultdict[str, list[HTTPConnection]] = defaultdict(list)
+
+    def post(self, url: str, body: bytes) -> Reply:
+        """The server's reply, or status 502 if it gave none."""
+        address = urlsplit(url)
+        connection = self._take_idle(url) or HTTPConnection(address.netloc, timeout=_POST_SECONDS_MAX)
+        try:
+            connection.request("POST", address.path or "/", body, {"Content-Type": "application/json"})
+            response = connection.getresponse()
+            reply = Reply(response.status, response.read())
+        except (OSError, HTTPException):
+            connection.close()
+            return Reply(502)
+        self._idle[url].append(connection)
+        if self.closed:
+            self.close()
+        return reply
+
+    def close(self) -> None:
+        self.closed = True
+        for idle in list(self._idle.values()):
+            with suppress(IndexError):
+                while True:
+                    idle.pop().close()
+
+    def _take_idle(self, url: str) -> HTTPConnection | None:
+        try:
+            connection = self._idle[url].pop()
+        except IndexError:
+            return None
+        if connection.sock:
+            hung_up = select.poll()
+            hung_up.register(connection.sock, select.POLLIN)
+            if hung_up.poll(0):
+                connection.close()  # Its next request opens it again.
+        return connection
 
 
 @contextmanager
@@ -151,11 +201,8 @@ class _Exchange(BaseHTTPRequestHandler):
         except DropConnection:
             self.close_connection = True
             return
-        self.send_response_only(reply.status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(reply.body)))
-        self.end_headers()
-        self.wfile.write(reply.body)
+        # In one piece, so that the client wakes once.
+        self.wfile.write(_REPLY % (reply.status, responses.get(reply.status, "").encode(), len(reply.body), reply.body))
 
     def log_message(self, *_: Any) -> None:
         """Say nothing: the terminal belongs to whoever started the server."""

@@ -1,6 +1,7 @@
 """Child processes that never outlive the program that started them."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -37,6 +38,12 @@ def bare_environment() -> dict[str, str]:
 def cache_directory() -> Path:
     """Where this user's downloaded programs are kept."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "vettai"
+
+
+def memory_directory() -> Path | None:
+    """A directory that is kept in memory, where `fsync` costs nothing, if the machine has one with room."""
+    shared = Path("/dev/shm")
+    return shared if os.access(shared, os.W_OK) and shutil.disk_usage(shared).free > 2**31 else None
 
 
 @contextmanager

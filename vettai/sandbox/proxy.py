@@ -3,18 +3,15 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import httpx
 import orjson
 
-from vettai.sandbox.jsonrpc import DropConnection, Reply, RpcFault, dispatch, loopback_client, method_of, serve
+from vettai.sandbox.jsonrpc import DropConnection, Forwarder, Reply, RpcFault, dispatch, method_of, serve
 
 __all__ = ["Call", "DropConnection", "Proxy", "RpcFault", "rpc_proxy"]
-
-_UPSTREAM_TIMEOUT_SECONDS = 60
 
 
 @dataclass(slots=True)
@@ -49,12 +46,12 @@ class Proxy:
 
     url: str
 
-    def __init__(self, upstream: str, client: httpx.Client) -> None:
+    def __init__(self, upstream: str, forwarder: Forwarder) -> None:
         self.upstream = upstream
         self.calls: Counter[str] = Counter()
         self.down = False
         self.intercept: Callable[[Call], Any] | None = None
-        self._client = client
+        self._forwarder = forwarder
         self._counting = threading.Lock()
 
     def respond(self, body: bytes) -> Reply:
@@ -77,19 +74,14 @@ class Proxy:
 
     def _post(self, body: bytes) -> Reply:
         # An intercept that blocks can outlive the proxy, and by then nobody is listening.
-        if self._client.is_closed:
+        if self._forwarder.closed:
             raise DropConnection
-        try:
-            response = self._client.post(self.upstream, content=body)
-        except httpx.TransportError:
-            return Reply(502)
-        return Reply(response.status_code, response.content)
+        return self._forwarder.post(self.upstream, body)
 
 
 @contextmanager
 def rpc_proxy(upstream_url: str) -> Iterator[Proxy]:
-    headers = {"Content-Type": "application/json"}
-    with loopback_client(headers=headers, timeout=_UPSTREAM_TIMEOUT_SECONDS) as client:
-        proxy = Proxy(upstream_url, client)
+    with closing(Forwarder()) as forwarder:
+        proxy = Proxy(upstream_url, forwarder)
         with serve(proxy.respond) as proxy.url:
             yield proxy

@@ -1,5 +1,6 @@
 """A proxy on PostgreSQL's socket, which can cut connections, and hold or lose a commit or its reply."""
 
+import re
 import selectors
 import socket
 import tempfile
@@ -13,6 +14,8 @@ from vettai.sandbox.postgres import Cluster
 
 _CHUNK_BYTES = 1 << 18
 _READY_FOR_QUERY = b"Z\0\0\0\5"
+_PARSE = re.compile(rb"P.{4}(\w+)\0([^\0]*)", re.S)
+_BIND = re.compile(rb"B.{4}\0(\w+)\0", re.S)
 
 
 @dataclass
@@ -20,7 +23,7 @@ class Commit:
     """A COMMIT that the proxy holds. If it is never forwarded, the connection ends and nothing is saved."""
 
     transcript: bytes
-    """All that the client has sent in this transaction."""
+    """All that the client has sent in this transaction, and the text of each prepared statement that it ran."""
     _query: bytes
     _client: socket.socket
     _server: socket.socket
@@ -62,7 +65,7 @@ class DatabaseProxy:
         self._clients.discard(client)
 
     def _relay(self, client: socket.socket, server: socket.socket) -> None:
-        transcript = bytearray()
+        transcript, prepared = bytearray(), dict[bytes, bytes]()
         with selectors.DefaultSelector() as selector:
             for side in (client, server):
                 selector.register(side, selectors.EVENT_READ)
@@ -71,6 +74,10 @@ class DatabaseProxy:
                     client.sendall(_receive(server))
                     continue
                 chunk = _receive(client)
+                if parse := _PARSE.match(chunk):
+                    prepared[parse[1]] = parse[2]
+                elif bind := _BIND.match(chunk):
+                    transcript += prepared.get(bind[1], b"")
                 if chunk.startswith(b"Q") and chunk.endswith(b"COMMIT\0"):
                     commit = Commit(bytes(transcript + chunk), chunk, client, server)
                     self._intercept(commit)

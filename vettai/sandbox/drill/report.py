@@ -17,13 +17,17 @@ from vettai.sandbox.drill.plan import Plan
 from vettai.sandbox.drill.result import Json
 from vettai.sandbox.drill.run import Progress, run_drill
 from vettai.sandbox.drill.violations import PROMISES
+from vettai.sandbox.processes import memory_directory
 
 _LINE_EVERY_SECONDS = 5
+# On a disk, PostgreSQL syncs every file after each crash. A longer drill could outgrow the memory, though.
+_IN_MEMORY_SECONDS_MAX = 300
 
 
 def drill_and_report(plan: Plan, *, as_json: bool) -> bool:
     configure_logs("error")
-    directory, notes = Path(tempfile.mkdtemp(prefix="vettai-drill-")), Console(stderr=True, highlight=False)
+    parent = memory_directory() if plan.seconds <= _IN_MEMORY_SECONDS_MAX else None
+    directory, notes = Path(tempfile.mkdtemp(prefix="vettai-drill-", dir=parent)), Console(stderr=True, highlight=False)
     try:
         with _progress(notes) as progress:
             result = run_drill(plan, directory, progress)

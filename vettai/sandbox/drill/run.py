@@ -75,9 +75,6 @@ class Drill:
         self.env = env
         self.violations = ViolationLog()
         self.sql = stack.enter_context(closing(Sql(env.stage.cluster.url())))
-        # The machine itself never crashes here, so this loses nothing. It spares each recovery a sync of every file.
-        self.sql("ALTER SYSTEM SET fsync = off")
-        self.sql("SELECT pg_reload_conf()")
         self._periods: list[FaultPeriod] = []
         self._chains = ChainReader(env.stage)
         self._workloads = [workload(env) for workload in workloads]

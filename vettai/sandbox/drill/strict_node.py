@@ -11,7 +11,7 @@ from eth_utils.address import to_checksum_address
 
 from vettai.sandbox.drill.mempool import AccountState, Mempool, SignedTransaction, read_transaction
 from vettai.sandbox.evm import EvmChain
-from vettai.sandbox.jsonrpc import DropConnection, Reply, RpcFault, dispatch, serve
+from vettai.sandbox.jsonrpc import DropConnection, Forwarder, Reply, RpcFault, dispatch, serve
 
 Json = dict[str, Any]
 
@@ -30,7 +30,8 @@ class StrictNode:
 
     url: str
 
-    def __init__(self, chain: EvmChain) -> None:
+    def __init__(self, chain: EvmChain, forwarder: Forwarder) -> None:
+        self._forwarder = forwarder
         self.chain = chain
         self.pool = Mempool()
         self.lock = threading.RLock()
@@ -53,7 +54,7 @@ class StrictNode:
                 raise DropConnection
             head = max(int(self.chain.rpc("eth_blockNumber"), 16) - lag_blocks, 0) if lag_blocks else None
             asked = [_as_of(call, head) | {"id": n} for n, call in enumerate(calls) if not _is_about_pool(call)]
-            answers = orjson.loads(self.chain.post(orjson.dumps(asked))) if asked else []
+            answers = self._post(asked) if asked else []
             in_order = iter(sorted(answers, key=lambda answer: answer["id"]))
 
             def handle(method: str, params: Any) -> Any:
@@ -78,7 +79,7 @@ class StrictNode:
                     {"jsonrpc": "2.0", "id": 0, "method": "eth_sendRawTransaction", "params": [each.raw]}
                     for each in body
                 ]
-                self.chain.post(orjson.dumps(sends))
+                self._post(sends)
             self.chain.mine()
             self._accounts.clear()
             self._drop_mined({each.sender for each in body})
@@ -95,6 +96,9 @@ class StrictNode:
                         self.pool.force(each)
             for _ in range(depth + 1):
                 self.mine(empty=True)
+
+    def _post(self, calls: list[Json]) -> Any:
+        return orjson.loads(self._forwarder.post(self.chain.url, orjson.dumps(calls)).body)
 
     def _drop_mined(self, addresses: set[str]) -> None:
         for address in addresses:
@@ -168,7 +172,8 @@ def strict_node(chain: EvmChain, block_seconds: float | None = None) -> Iterator
     """Take over a chain's mining. Without `block_seconds`, only `mine` makes blocks."""
     chain.rpc("evm_setAutomine", False)
     chain.rpc("evm_setIntervalMining", 0)
-    node = StrictNode(chain)
+    forwarder = Forwarder()
+    node = StrictNode(chain, forwarder)
 
     def produce() -> None:
         while not node.stopped.wait(block_seconds):
@@ -185,3 +190,4 @@ def strict_node(chain: EvmChain, block_seconds: float | None = None) -> Iterator
         with node.lock:
             node.stopped.set()
         producer.join()
+        forwarder.close()

@@ -1,0 +1,75 @@
+"""trio-asyncio's event loop, made to need one Trio step for each answer of the database.
+
+As it comes, it passes every callback through a channel to a task of its own, which takes about six.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
+from contextvars import Context
+from typing import Any, TypeVar
+
+import sniffio
+import trio_asyncio
+
+T = TypeVar("T")
+
+
+class Loop(trio_asyncio.TrioEventLoop):  # type: ignore[misc]
+    """Callbacks run in order, in the Trio task whose call or whose socket gave rise to them."""
+
+    def __init__(self, queue_len: int | None = None) -> None:
+        self._callbacks: deque[asyncio.Handle] = deque()
+        self._running_callbacks = False
+        super().__init__(queue_len)
+
+    def call_soon(self, callback: Callable[..., object], *args: object, context: Context | None = None) -> object:
+        self._check_closed()
+        if not self._callbacks and not self._running_callbacks:
+            super().call_soon(self._run_callbacks)
+        handle = asyncio.Handle(callback, args, self, context)
+        self._callbacks.append(handle)
+        return handle
+
+    async def run_aio_coroutine(self, coroutine: Coroutine[object, None, T]) -> T:
+        self._running_callbacks = True
+        try:
+            task = self.create_task(coroutine)
+        finally:
+            self._run_callbacks()
+        result: T = await trio_asyncio.run_aio_future(task)
+        return result
+
+    async def _io_task(self, fd: int, handle: Any, wait_ready: Callable[[int], Awaitable[None]]) -> None:
+        with handle._scope:
+            while not handle.cancelled():
+                try:
+                    await wait_ready(fd)
+                except Exception as error:
+                    if not handle.cancelled():
+                        handle._raise(error)
+                    return
+                self._callbacks.append(handle)
+                self._run_callbacks()
+
+    def _run_callbacks(self) -> None:
+        library, sniffio.thread_local.name = sniffio.thread_local.name, "asyncio"
+        outer_loop = trio_asyncio.current_loop.set(self)
+        self._running_callbacks = True
+        try:
+            while self._callbacks:
+                handle = self._callbacks.popleft()
+                if not handle.cancelled():
+                    handle._run()
+        finally:
+            self._running_callbacks = False
+            trio_asyncio.current_loop.reset(outer_loop)
+            sniffio.thread_local.name = library
+            if self._callbacks:  # Ctrl-C came in between.
+                super().call_soon(self._run_callbacks)
+
+
+# `open_loop` takes no class.
+trio_asyncio._loop.TrioEventLoop = Loop
+open_loop: Callable[[], AbstractAsyncContextManager[Loop]] = trio_asyncio.open_loop
