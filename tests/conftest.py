@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import secrets
 import subprocess
@@ -26,6 +27,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    tune_collector()
     # Many tests keep a cluster of their own under `tmp_path`, and some a program.
     if (memory := memory_directory()) and not os.statvfs(memory).f_flag & os.ST_NOEXEC:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(memory))
@@ -34,6 +36,7 @@ def pytest_configure():
 def pytest_collection_finish():
     # A full collection of all that the tests import would stall a service's event loop.
     tune_collector()
+    multiprocessing.set_forkserver_preload(["tests.cli.preloaded"])
 
 
 @pytest.fixture(autouse=True)

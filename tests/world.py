@@ -13,10 +13,11 @@ from eth_utils import to_checksum_address
 
 from supervisors.boot import prepare_database
 from supervisors.service import run_service
+from tests.cli.forked import AsPopen, forked
 from tests.nodes.geth import geth
 from vettai.api.keys import create_key
 from vettai.chains.nimiq.addresses import nimiq_address
-from vettai.config import parse_config
+from vettai.config import DATABASE_URL_VARIABLE, parse_config
 from vettai.db import open_database
 from vettai.errors import leaves
 from vettai.sandbox.anvil import anvil
@@ -204,13 +205,18 @@ class World:
                 nursery.cancel_scope.cancel()
 
     @asynccontextmanager
-    async def process(self, *options, wait=True):
-        """The service as `vettai run`, in a process of its own."""
+    async def process(self, *options, wait=True, fresh=False):
+        """The service as `vettai run`, in a process of its own. Only a `fresh` one does its own imports."""
         self._need_database(migrated=True)
         port = free_port()
         config = self.write_config(port)
         log = config.with_suffix(".log")
-        with log.open("w") as stream, service_process(config, *options, log=stream) as process:
+        with log.open("w") as stream, ExitStack() as stack:
+            if fresh:
+                process = stack.enter_context(service_process(config, *options, log=stream))
+            else:
+                run = forked("run", "--config", config, *options, stderr=log, env={DATABASE_URL_VARIABLE: None})
+                process = AsPopen(stack.enter_context(run))
             async with self.database() as db, self._client(f"http://127.0.0.1:{port}", db, wait) as api:
                 api.process, api.log = process, log
                 yield api

@@ -16,7 +16,6 @@ import trio
 from vettai.cli import main
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["trio", "vettai.cli", "supervisors.service"])
 
 
 def _become_vettai(arguments, stdout, stderr, cwd, environment):
@@ -27,7 +26,7 @@ def _become_vettai(arguments, stdout, stderr, cwd, environment):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(cwd)
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update({name: value for name, value in environment.items() if value is not None})
     sys.argv = ["vettai", *arguments]
     main()
 
@@ -39,7 +38,7 @@ def _end_with_parent():
 
 @contextmanager
 def forked(*arguments, stdout=os.devnull, stderr=os.devnull, cwd=None, env=None):
-    """Run a command for the length of the block. `stdout` and `stderr` are paths, and `env` adds to ours."""
+    """Run a command for the length of the block. `stdout` and `stderr` are paths, and `env` changes ours."""
     options = (stdout, stderr, cwd or Path.cwd(), os.environ | (env or {}))
     process = _FORKS.Process(target=_become_vettai, args=(list(map(str, arguments)), *options))
     process.start()
@@ -50,6 +49,31 @@ def forked(*arguments, stdout=os.devnull, stderr=os.devnull, cwd=None, env=None)
         process.join(30)
         process.kill()
         process.join()
+
+
+class AsPopen:
+    """A forked process with the methods of `subprocess.Popen` that signal it and wait for it."""
+
+    def __init__(self, process):
+        self._process = process
+        self.pid, self.kill, self.terminate = process.pid, process.kill, process.terminate
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            os.kill(self.pid, number)
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.returncode is None:
+            raise subprocess.TimeoutExpired("vettai", timeout)
+        return self.returncode
 
 
 def run_vettai(*arguments, **options):

@@ -24,7 +24,7 @@ def test_help_does_not_import_web3():
 
 async def test_a_service_that_pays_does_not_import_web3(world):
     world.evm()
-    async with world.process() as api:
+    async with world.process(fresh=True) as api:
         await api.pay("a", "USDC", "1")
         await api.until("a", "paid")
     assert packages(api.log.read_text()) & {"hypercorn", "web3"} == {"hypercorn"}

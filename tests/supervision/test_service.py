@@ -55,7 +55,7 @@ async def test_a_signal_stops_it_cleanly_and_its_logs_keep_secrets(world, number
         dead_node(world).replace("//", "//user:hunter2hunter2@") + "/v2/path-secret-1234?key=query-secret-99",
         evm.proxy.url.replace("//", "//user:hunter2hunter2@"),
     ]
-    async with world.process() as api:
+    async with world.process(fresh=True) as api:
         await api.pay("p", "ETH", "1")
         paid = await api.until("p", "paid")
         status = (await api.get("/v1/status")).text

@@ -1,5 +1,6 @@
 """One connection to PostgreSQL, and the statements that it keeps prepared. All of this runs on the asyncio side."""
 
+import itertools
 import time
 from collections.abc import Sequence
 from typing import Any, Self
@@ -37,6 +38,7 @@ class Connection:
         self._driver = driver
         self._direct = direct
         self._statements: dict[str, Any] = {}
+        self._numbers = itertools.count()
         self._planned_at = time.monotonic()
 
     @classmethod
@@ -84,7 +86,7 @@ class Connection:
         # One that fails is not put back, since a migration may have changed the types of its parameters.
         statement = self._statements.pop(query, None) if keep else None
         if statement is None:
-            statement = await self._driver.prepare(query, name=None if keep else "")
+            statement = await self._driver.prepare(query, name=f"vettai_{next(self._numbers)}" if keep else "")
         try:
             rows = await statement.fetch(*args)
         except asyncpg.InvalidCachedStatementError:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import trio
 
-from supervisors.service import run_service
+from supervisors.service import run_service, tune_collector
 from supervisors.supervisor import Supervisor
 from vettai.api.services import ActorView
 from vettai.config import Config, load_config
@@ -55,6 +55,7 @@ def launch(config_path: Path, log_path: Path, plant: str | None, pipe: "Connecti
         pkgutil.resolve_name(plant)()
     config = load_config(config_path)
     configure_logs(config.log.level)
+    tune_collector()
     trio.run(_serve, config, pipe)
 
 
