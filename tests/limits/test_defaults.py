@@ -4,8 +4,8 @@ import pytest
 
 from supervisors.boot import prepare_database, rehearse_boot
 from tests.cli.forked import run_vettai
-from tests.conftest import psql
 from tests.offline import offline_evm
+from tests.processes.servers import psql
 from tests.world import ETHER, eventually, ungrouped
 from vettai.chains.nimiq.settings import NimiqNetwork
 from vettai.config import DATABASE_URL_VARIABLE, parse_config
@@ -65,7 +65,8 @@ async def test_a_main_network_is_refused_a_database_without_fsync_and_a_test_net
     main = parse_config(world.config, world.directory)
     world.config["networks"]["appchain"]["chain_id"] = 84532
     cluster = world.stack.enter_context(private_cluster(world.directory / "postgres"))
-    psql(cluster, "ALTER SYSTEM SET fsync = off", "SELECT pg_reload_conf()")
+    psql(cluster, "ALTER SYSTEM SET fsync = off")
+    psql(cluster, "SELECT pg_reload_conf()")
     with ungrouped():
         async with open_database(cluster.url()) as db:
             await eventually(lambda: db.read(lambda tx: tx.fetchval("SELECT current_setting('fsync') = 'off'")))

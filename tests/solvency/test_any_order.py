@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
-from tests.conftest import psql
 from tests.solvency.machine import Broken, Machine
 from tests.world import ungrouped
 from vettai.db import open_database
@@ -17,7 +16,7 @@ from vettai.payouts import funds, spending
 from vettai.receipts import parking
 
 
-async def live_through(world, cluster, seed):
+async def live_through(world, cluster, administer, seed):
     machine = Machine(world, seed)
     async with world.database() as db:
         name = await db.read(lambda tx: tx.fetchval("SELECT current_database()"))
@@ -31,8 +30,8 @@ async def live_through(world, cluster, seed):
 
     async with running(name):
         await machine.run(14)
-    psql(cluster, f"CREATE DATABASE {name}_backup TEMPLATE {name} STRATEGY FILE_COPY")
-    world.stack.callback(psql, cluster, f"DROP DATABASE {name}_backup (FORCE)")
+    administer(f"CREATE DATABASE {name}_backup TEMPLATE {name} STRATEGY FILE_COPY")
+    world.stack.callback(administer, f"DROP DATABASE {name}_backup (FORCE)")
     async with running(name):
         await machine.run(15)
     async with running(f"{name}_backup"):
@@ -47,8 +46,10 @@ def no_waits(world, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("VETTAI_SEEDS", "2"))))
-async def test_no_user_is_credited_more_than_arrived_and_the_wallets_cover_all_that_is_owed(world, cluster, seed):
-    await live_through(world, cluster, seed)
+async def test_no_user_is_credited_more_than_arrived_and_the_wallets_cover_all_that_is_owed(
+    world, cluster, administer, seed
+):
+    await live_through(world, cluster, administer, seed)
 
 
 def spends_what_is_not_final(monkeypatch):
@@ -86,7 +87,7 @@ async def nothing(*_):
         (credits_at_any_wallet, 6, "more than arrived"),
     ],
 )
-async def test_a_planted_fault_is_caught(world, cluster, monkeypatch, plant, seed, broken):
+async def test_a_planted_fault_is_caught(world, cluster, administer, monkeypatch, plant, seed, broken):
     plant(monkeypatch)
     with pytest.raises(Broken, match=broken):
-        await live_through(world, cluster, seed)
+        await live_through(world, cluster, administer, seed)
