@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from tests.hurry import sweep_now
 from tests.integrating.support import receiver, vettai
 from tests.offline import offline_nimiq
+from tests.payouts.fakes import FakeNimiq
 from tests.world import eventually, nimiq_recipient
 from vettai.config import parse_config
 from vettai.errors import Refusal
@@ -42,16 +43,20 @@ async def alerts_become(api, *kinds):
 
 
 async def test_the_feed_arrives_signed_by_each_secret(world, backend):
-    world.nimiq()
+    nimiq = FakeNimiq(world)
     world.config["webhooks"]["backend"]["events"] = ["payout.*"]
     backend.secret_file.write_text(f"{new_secret()} {backend.secret}")
-    async with world.serve(wait=False) as api:
+    async with nimiq.serve() as api:
         await owe(api, "a")
-        state = await state_with(api, delivered=3)
+        await eventually(nimiq.sent)
+        nimiq.chain.mine()
+        await state_with(api, delivered=3)
+        nimiq.chain.finalize()
+        state = await state_with(api, delivered=4)
         feed = [event for event in (await api.read("/v1/events"))["events"] if event["type"].startswith("payout.")]
     assert sorted(backend.taken, key=lambda event: int(event["id"])) == feed
-    assert [event["type"] for event in feed] == ["payout.queued", "payout.sending", "payout.paid"]
-    assert len({headers["webhook-id"] for _, headers, _ in backend.seen}) == 3
+    assert [event["type"] for event in feed] == ["payout.queued", "payout.sending", "payout.mined", "payout.paid"]
+    assert len({headers["webhook-id"] for _, headers, _ in backend.seen}) == 4
     assert all(len(headers["webhook-signature"].split()) == 2 for _, headers, _ in backend.seen)
     assert "token-in-the-path" not in str(state)
 

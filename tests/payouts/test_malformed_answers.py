@@ -177,7 +177,9 @@ async def test_an_answer_that_is_a_number_or_lacks_a_field_is_malformed(
 
     def record(question, answer):
         if answer and not isinstance(answer, RpcError) and (not isinstance(answer, dict) or answer.get("logs") != []):
-            asked[question.method] = question, answer
+            # A recipient's account is read for its type, and only our own for its balance.
+            if question.method != "getAccountByAddress" or question.params == [side.address]:
+                asked[question.method] = question, answer
         return parse(question, answer)
 
     monkeypatch.setattr(Question, "parse", record)

@@ -58,9 +58,10 @@ async def test_a_transaction_in_a_micro_block_is_not_paid_and_survives_its_rever
 
 async def test_a_transaction_that_is_included_but_fails_fails_its_payout_and_books_the_fee(nimiq):
     nimiq.network["fee_luna_per_byte"] = 1
-    nimiq.chain.set_account_type(contract := nimiq_recipient(), "vesting")
     async with nimiq.serve() as api:
-        await pay_all(api, "NIM", [contract, nimiq_recipient()])
+        await pay_all(api, "NIM", [contract := nimiq_recipient(), nimiq_recipient()])
+        await eventually(lambda: len(nimiq.sent()) == 2)
+        nimiq.chain.set_account_type(contract, "vesting")
         await nimiq.finalize_until(api, paid=1, failed=1)
         await api.until("p0", "failed", fee="0.00175")
         assert await count(api, "attempts") == 2

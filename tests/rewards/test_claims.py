@@ -172,9 +172,12 @@ async def test_a_cancelled_claim_gives_its_allowance_back(world, intake):
 
 async def test_a_failed_claim_counts_once_when_it_is_retried(world, nimiq):
     ann = nimiq_recipient()
-    nimiq.chain.set_account_type(ann, "vesting")
+    nimiq.chain.censor = True
     async with world.serve() as api:
         await gate(api, "1", "5", ann)
+        await api.until("1", "sending")
+        nimiq.chain.set_account_type(ann, "vesting")
+        nimiq.chain.censor = False
         await api.until("1", "failed")
         assert await used(api) == "0"
         nimiq.chain.set_account_type(ann, "basic")

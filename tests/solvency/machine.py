@@ -52,6 +52,13 @@ OWED = """
     SELECT asset, sum(total) FROM balances
     WHERE account LIKE 'user:%' OR account LIKE 'pool:%' OR account = 'unclaimed' GROUP BY asset
 """
+# Those with a refund, or with what may be one that the restore lost.
+REFUNDED = """
+    SELECT lower(sender), sum(amount) FROM receipts WHERE outcome = 'unknown_sender' AND (sender, amount) IN (
+        SELECT recipient, amount FROM foreign_transfers
+        UNION SELECT recipient COLLATE "default", amount FROM payouts WHERE kind = 'refund'
+    ) GROUP BY 1
+"""
 # Each kind of step, and how often it is taken.
 STEPS = {
     "deposit": 6, "pay": 6, "withdraw": 3, "credit": 3, "sign_in": 1, "play": 2, "order": 2, "refund": 1, "fund": 1,
@@ -339,7 +346,6 @@ class Machine:
             await self.finalize()
             await self.work()
         await self.check("the end")
-        refundable = "SELECT lower(recipient), sum(amount) FROM payouts WHERE kind = 'refund' AND asset = 'USDC'"
-        refunded = await self.sums(f"{refundable} GROUP BY 1")
+        refunded = await self.sums(REFUNDED)
         if missing := self.arrived() - await self.credited() - refunded:
             raise Broken(f"at the end, deposits have not been credited: {missing}")

@@ -37,6 +37,7 @@ async def test_settling_books_the_amount_and_the_fee_that_was_signed_and_frees_t
     scene.bridge.set_rate(10**12)
     world.config["prices"]["ETH"] = {"usd": "2000"}
     approve(scene, 2**256 - 1)
+    await world.adopt("hot")
     async with world.serve() as api:
         user = await new_user(api)
         scene.home.automine(False)
@@ -98,6 +99,7 @@ async def test_a_leftover_usdt_allowance_is_reset_and_a_cancelled_withdrawal_doo
     for quirk in ("setStrictApproval(bool)", "setReturnsNothing(bool)"):
         scene.home.chain.send(scene.home.token, quirk, True)
     approve(scene, 1)
+    await world.adopt("hot")
     async with world.serve() as api:
         user = await new_user(api)
         scene.home.automine(False)

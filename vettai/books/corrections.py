@@ -29,6 +29,10 @@ from vettai.views import Amount
 from vettai.wallets import cursors, foreign
 
 _USER = re.compile(r"user:(.+)", re.S)
+_UNLOGGED_SINCE = """
+    SELECT true FROM booked_receipts
+    WHERE outcome = 'no_log' AND wallet = $1 AND asset = $2 AND block > $3 AND ($4::text IS NULL OR ref = $4) LIMIT 1
+"""
 _UNCLAIMED_FROM = """
     SELECT ref FROM booked_receipts JOIN asset_details ON symbol = asset
     WHERE credit = 'unclaimed' AND sender = $1 AND chain = $2 AND outcome IN ('unknown_sender', 'unknown_memo')
@@ -143,7 +147,7 @@ async def _reclassify(tx: Tx, config: Config, receipt: Receipt, purpose: Purpose
     if await refunds.cancel_failed(tx, receipt, "its receipt was reclassified"):
         shown["refundStatus"] = "cancelled"
     if receipt.outcome == NO_LOG.outcome:
-        await _hand_over_surplus(tx, config, receipt.asset, receipt.wallet, receipt.block)
+        await _hand_over_surplus(tx, config, receipt.asset, ref)
     if receipt.credit != purpose.credit:
         move = f"{ref}/{await count_entries(tx, 'reclassified', f'{ref}/') + 1}"
         entry = Entry("reclassified", move, receipt.credit, purpose.credit, receipt.asset, receipt.amount)
@@ -154,11 +158,18 @@ async def _reclassify(tx: Tx, config: Config, receipt: Receipt, purpose: Purpose
     return shown
 
 
-async def _hand_over_surplus(tx: Tx, config: Config, asset: str, wallet: str = "", block: int | None = None) -> None:
-    """A person is giving away tokens that came with no log. A log that turns up later must not credit them again."""
-    held = [each.funds[asset] for each in config.wallets.values() if asset in each.tokens and wallet in ("", each.name)]
-    for holding, cursor in (await cursors.holding_cursors(tx, held)).items():
-        if cursor.block < block if block else cursor.unproved > 0:
+async def _hand_over_surplus(tx: Tx, config: Config, asset: str, ref: str | None = None) -> None:
+    """A person is giving away tokens that came with no log. A log that turns up later must not credit them again.
+
+    Raises `Conflict` while logged deposits wait behind those tokens, since the cursor would pass them too.
+    """
+    for wallet in (wallet for wallet in config.wallets.values() if asset in wallet.tokens):
+        await cursors.lock(tx, wallet.name)
+        for holding, cursor in (await cursors.holding_cursors(tx, [wallet.funds[asset]])).items():
+            if not await tx.fetchval(_UNLOGGED_SINCE, wallet.name, asset, cursor.block, ref):
+                continue
+            if await lock_alert(tx, "deposits_unproved", f"{wallet.name}/{asset}"):
+                raise Conflict("disputed", f"the logs of {asset} at {wallet.name} are in dispute; accept them first")
             await cursors.hand_over_difference(tx, holding)
 
 

@@ -1,5 +1,6 @@
 """The `vettai` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import signal
 import sys
 from importlib.metadata import version
@@ -20,6 +21,7 @@ for module in (service, sandbox, keys, limits, setup, operate, pay, books, shop,
 
 
 def main() -> None:
+    gc.set_threshold(50_000, 20, 20)  # Imports make many objects that stay, and collecting among them slows the start.
     # Unwinding stops whatever a command has started, such as a private database.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _frame: sys.exit(128 + number))

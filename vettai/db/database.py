@@ -91,6 +91,7 @@ class Database:
         self._connections: set[Connection] = set()
         self._idle: list[Connection] = []
         self._url = url
+        self._closed = False
         self._subscribers: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
 
     async def read(
@@ -139,13 +140,16 @@ class Database:
         return None
 
     async def _connect(self) -> Connection:
-        if self._loop.is_closed():
-            raise asyncpg.InterfaceError("the database is closed")
-        connection = await self._loop.run_aio_coroutine(Connection.open(self._url))
-        self._connections.add(connection)
-        return connection
+        if not self._closed:
+            connection = await self._loop.run_aio_coroutine(Connection.open(self._url))
+            self._connections.add(connection)
+            if not self._closed:
+                return connection
+            connection.close()
+        raise asyncpg.InterfaceError("the database is closed")
 
     def close(self) -> None:
+        self._closed = True
         for connection in self._connections:
             connection.close()
 

@@ -46,7 +46,8 @@ async def add_contracts(tx: Tx, network: Network, addresses: Collection[str]) ->
 async def contracts_among(tx: Tx, network: Network, addresses: Collection[str]) -> KnownContracts:
     query = """
         SELECT address, true FROM contracts WHERE chain = $1 AND address = ANY($2)
-        UNION SELECT sender, false FROM receipts WHERE NOT sender_checked AND sender = ANY($2)
+        UNION SELECT sender, false FROM receipts JOIN assets ON symbol = asset
+        WHERE NOT sender_checked AND sender = ANY($2) AND chain = $1
     """
     rows = await tx.fetch(query, network.identity, list(addresses)) if addresses else []
     seen = {address for address, is_contract in rows if is_contract}

@@ -13,16 +13,17 @@ from vettai.ledger.receipts import set_sender
 from vettai.ledger.senders import add_contracts
 
 _UNCHECKED = """
-    SELECT seq, ref, tx_hash FROM booked_receipts WHERE NOT sender_checked AND asset = $1 AND seq < $2
-    ORDER BY seq DESC LIMIT 100
+    SELECT seq, ref, tx_hash FROM booked_receipts JOIN asset_details ON symbol = asset
+    WHERE NOT sender_checked AND chain = $1 AND seq < $2 ORDER BY seq DESC LIMIT 100
 """
 
 
 async def check_all(db: Database, config: Config, nodes: Nodes) -> None:
     """Newest first. A receipt that the node does not show is left for the next run."""
-    for asset in config.nimiq_assets:
-        wallet, before = config.wallets[str(config.assets[asset].wallet)], 2**62
-        while rows := await db.read(Tx.fetch, _UNCHECKED, asset, before):
+    wallets = {each.network.identity: each for each in config.wallets.values() if each.network.kind == "nimiq"}
+    for chain, wallet in wallets.items():
+        before = 2**62
+        while rows := await db.read(Tx.fetch, _UNCHECKED, chain, before):
             payers = await read_payers(nodes[wallet.settings.network], [row["tx_hash"] for row in rows])
             await db.write(_save, wallet, {ref: payers[tx_hash] for _, ref, tx_hash in rows if tx_hash in payers})
             before = rows[-1]["seq"]

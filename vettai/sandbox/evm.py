@@ -82,10 +82,6 @@ class EvmChain:
             results += [_result(answer) for answer in sorted(response.json(), key=lambda each: each["id"])]
         return results
 
-    def post(self, body: bytes) -> bytes:
-        """The node's answer to a request, errors and all."""
-        return self._http.post(self.url, content=body, headers={"content-type": "application/json"}).content
-
     def contract(self, name: str, address: str) -> Contract:
         """The sandbox's contract of this name, at an address."""
         # web3 builds a class for each function, which takes longer than a call does.

@@ -236,17 +236,21 @@ async def payouts_matched_with(tx: Tx, hashes: Sequence[str]) -> list[int]:
 
 
 async def use_for_correction(tx: Tx, user: str, asset: str, amount: int) -> None:
-    """Use up the oldest transfers to a user's address that a debit of this amount accounts for."""
+    """Use up the transfer to a user's address that a debit of this amount accounts for, or all if it is their sum.
+
+    Any other guess could use up a transfer that must still hold a payout.
+    """
     query = """
         SELECT wallet, tx_hash, position, amount FROM foreign_transfers
         WHERE payout IS NULL AND NOT corrected AND lower(recipient) = $1 AND (asset IS NULL OR asset = $2)
-        ORDER BY amount <> $3, block, position FOR UPDATE
+        ORDER BY block, position FOR UPDATE
     """
+    unused = await tx.fetch(query, user, asset)
+    if sum(row["amount"] for row in unused) != amount:
+        unused = [row for row in unused if row["amount"] == amount][:1]
     use = "UPDATE foreign_transfers SET corrected = true WHERE (wallet, tx_hash, position) = ($1, $2, $3)"
-    for *key, moved in await tx.fetch(query, user, asset, amount):
-        if moved <= amount:
-            amount -= moved
-            await tx.execute(use, *key)
+    for *key, _ in unused:
+        await tx.execute(use, *key)
 
 
 async def rename_assets(tx: Tx, renamed: Mapping[str, str]) -> None:

@@ -47,8 +47,8 @@ class BalanceScanner:
         cursors, books_block = booked.holding_cursors, booked.cursor.books_block
         # What came since the books' last block may be users', as after a restore. Only the rest is an opening balance.
         if new := [holding for holding in booked.balances if holding not in cursors]:
-            unopened = HoldingChange(None, HoldingCursor(books_block, books_block, opened=False))
-            return BalanceChanges(books_block, holdings=dict.fromkeys(new, unopened))
+            first = {held: HoldingCursor(books_block, books_block, opened=held.token is None) for held in new}
+            return BalanceChanges(books_block, holdings={held: HoldingChange(None, first[held]) for held in new})
         due = [holding for holding in booked.balances if _is_due(cursors[holding], head.final)]
         self._mismatches = {
             holding: each
@@ -80,7 +80,9 @@ class BalanceScanner:
             if self._has_lasted(holding, scan):
                 changes.disputes[holding] = str(error)
             return None
-        if (booking := balance_proof.proved(reading)) or not (reading.change or reading.transfers):
+        if (booking := balance_proof.proved(reading)) or (
+            reading.cursor.opened and not (reading.change or reading.transfers)
+        ):
             self._mismatches.pop(holding, None)
             self._lasting.discard(holding)
             return booking
@@ -101,9 +103,12 @@ class BalanceScanner:
         return lasted
 
     async def _read(self, head: ChainHead, holding: Holding, scan: _Mismatch, balance: int | None) -> Reading:
+        cursor = scan.booked.holding_cursors[holding]
+        if not cursor.opened and (opening := await self._read_opening(holding, cursor.block)) is not None:
+            return Reading(holding, cursor, cursor.block, opening)
         if balance is None:
             balance = await self._read_balance(holding, scan.block)
-        cursor, change = scan.booked.holding_cursors[holding], balance - scan.booked.balances[holding]
+        change = balance - scan.booked.balances[holding]
         # Where no log can bear a rise out, a second answer must.
         unlogged = change > 0 and not (holding.token and cursor.opened)
         if unlogged and await self._read_balance(holding, scan.block) != balance:
@@ -111,6 +116,14 @@ class BalanceScanner:
         logged = await read_transfers_in(self._node, head, holding, cursor.block, scan.block)
         transfers = [each for each in logged if each.tx_hash not in scan.booked.internal_hashes]
         return Reading(holding, cursor, scan.block, change, transfers)
+
+    async def _read_opening(self, holding: Holding, block: int) -> int | None:
+        """Return None unless two answers agree. A token that was not deployed yet held nothing."""
+        try:
+            states = [await reads.read_key_state(self._node, self._wallet.address, [holding], block) for _ in range(2)]
+        except NodeUnavailable:
+            return None
+        return states[0].balances.get(holding, 0) if states[0] == states[1] else None
 
     async def _read_balance(self, holding: Holding, block: int) -> int:
         state = await reads.read_key_state(self._node, self._wallet.address, [holding], block)

@@ -36,9 +36,8 @@ def proved(reading: Reading) -> Booking | None:
     """Return what to book if the reading adds up. Coin has no logs, so any rise in it does."""
     cursor, change, logged = reading.cursor, reading.change, reading.logged
     moved = HoldingChange(cursor, HoldingCursor(reading.block, reading.block))
-    if not cursor.opened and logged <= change + cursor.unproved:
-        opening = change + cursor.unproved - logged
-        return Booking(moved._replace(opening=opening, disproved=cursor.unproved), reading.transfers)
+    if not cursor.opened:
+        return Booking(moved._replace(opening=change)) if reading.block == cursor.block else None
     if reading.holding.token is None:
         return _with_difference(reading, moved, change) if change >= 0 else None
     # A rise that only undoes a loss may also be a deposit whose log is late, so that one is given time.
@@ -63,6 +62,10 @@ def unexplained(reading: Reading) -> Booking | None:
     moved = HoldingChange(cursor, HoldingCursor(block, block))
     if reading.holding.token is None:
         return _with_difference(reading, moved, change)
+    if not cursor.opened:
+        # The node has no state at the cursor, so the opening balance is worked back through the logs.
+        opening = change - reading.logged
+        return Booking(moved._replace(opening=opening), reading.transfers) if opening >= 0 else None
     if reading.logged == change + cursor.unproved:
         return Booking(moved._replace(disproved=cursor.unproved))
     if block <= cursor.checked_block or (reading.transfers and change >= 0):

@@ -138,9 +138,9 @@ class EvmPlanner:
         ):
             self._plan.drafts.append(Draft(nonce, transaction, fee_max, payments, bridge_receipt=receipt))
         elif len(payments) > 1:
-            passed, _ = await self._measure([payments[: len(payments) // 2]])
-            for half in passed:
-                await self._draft(half, nonce, offer, funds)
+            passed, failed = await self._measure([payments[: len(payments) // 2]])
+            if parts := passed or await self._isolate(*failed[0]):
+                await self._draft(parts[0], nonce, offer, funds)
 
     async def _try_bridged(
         self, holding: Holding, payment: Payment, route: Route[OutboundBridge], funds: Funds

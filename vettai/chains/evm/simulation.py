@@ -91,9 +91,9 @@ class Simulator:
         return {address for address, code in zip(distinct, codes, strict=True) if code}
 
     async def wallet_failure(self, holding: Holding, gas_max: int) -> Failure | None:
-        """Why no transfer of this asset works at all, if that is so."""
+        """Why no transfer of this asset works at all, if that is so at the block where a failure is believed."""
         probes = [abi.transfer(holding.token, recipient, 1) for recipient in (_nobody(), holding.address)]
-        outcomes = await self.measure([Trial(self.wrap([probe]), probe, gas_max) for probe in probes])
+        outcomes = await self._measure_at(self._block, [Trial(self.wrap([probe]), probe, gas_max) for probe in probes])
         failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
         return failures[0] if len(failures) == len(probes) else None
 
