@@ -115,6 +115,7 @@ async def test_a_batch_is_no_larger_than_the_key_can_pay_the_l1_fee_of(world):
         await pay_all(api, "USDC", recipients(5))
         await until_counts(api, paid=5)
         assert evm.nonce() > 1
+        assert await count(api, "payouts WHERE version > 2") == 0, "none was set aside"
 
 
 async def test_a_doomed_payout_is_tried_twice_fails_alone_and_burns_no_nonce(world):

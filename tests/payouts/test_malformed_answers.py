@@ -176,10 +176,11 @@ async def test_an_answer_that_is_a_number_or_lacks_a_field_is_malformed(
     parse, asked = Question.parse, {}
 
     def record(question, answer):
+        # A recipient's account is read for its type, and only our own for its balance.
+        if question.method == "getAccountByAddress" and question.params != [side.address]:
+            return parse(question, answer)
         if answer and not isinstance(answer, RpcError) and (not isinstance(answer, dict) or answer.get("logs") != []):
-            # A recipient's account is read for its type, and only our own for its balance.
-            if question.method != "getAccountByAddress" or question.params == [side.address]:
-                asked[question.method] = question, answer
+            asked[question.method] = question, answer
         return parse(question, answer)
 
     monkeypatch.setattr(Question, "parse", record)

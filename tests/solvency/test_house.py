@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.hurry import retry_at_once, sweep_now
 from tests.payouts.fakes import FakeNimiq
-from tests.payouts.faults import pay_all, until_counts, until_reason
+from tests.payouts.faults import pay_all, until_alert, until_counts, until_reason
 from tests.solvency.treasury import Treasury, balance_of, until_balance
 from tests.withdrawals.scene import BASE, Scene, new_user, refusal
 from tests.world import ETHER, NIM, USDC, eventually, evm_recipient
@@ -83,6 +83,8 @@ async def test_fees_stop_at_the_days_budget_and_users_can_spend_only_half_of_it(
         await until_reason(api, withdrawals[-1], "the 50% of wallets.hot.daily_fees that users can spend")
         ids = await pay_all(api, "USDC", [evm_recipient() for _ in range(6)])
         await until_counts(api, paid=8, queued=2)
+        sweep_now(api)
+        await until_alert(api, "fee_budget_low")
         await until_reason(api, ids[-1], "is left today of wallets.hot.daily_fees")
         assert await fees_spent(api) == 8 * 102 * 10**12
         world.now += timedelta(days=1)
@@ -159,3 +161,15 @@ async def test_a_user_can_have_no_more_deposits_waiting_than_go_back_in_a_day(wo
         await until_balance(api, user, 1000)
         answers = [refusal(await user.ask(amount)) for amount in ("1000", "100", "100", "100")]
         assert answers == [(409, "above_maximum"), (202, None), (202, None), (409, "daily_limit")]
+
+
+async def test_payouts_whose_gas_the_house_cannot_afford_do_not_starve_those_behind_them(world):
+    evm, contract = world.evm(), evm_recipient()
+    evm.chain.rpc("anvil_setCode", contract, GUZZLER)
+    evm.chain.rpc("anvil_setNextBlockBaseFeePerGas", hex(100 * 10**9))
+    evm.chain.mine()
+    evm.wallet["daily_fees"], evm.network["max_in_flight"] = "0.05", 2
+    async with world.serve() as api:
+        await pay_all(api, "ETH", [contract, contract, evm_recipient()], "0.001")
+        await api.until("p2", "paid")
+        await until_reason(api, "p0", "wallets.hot.daily_fees")

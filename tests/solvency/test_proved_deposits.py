@@ -296,3 +296,17 @@ async def test_after_a_restore_no_wallet_pays_until_all_of_its_chain_are_read_an
         await api.pay("forgotten", "DOLLAR", "5", recipient.address)
         await api.until("forgotten", "held", needsReview=True)
         assert [await balance_of(api, "house", each) for each in ("USDC", "DOLLAR")] == [0, 1_000_000]
+
+
+async def test_a_correction_uses_up_a_forgotten_transfer_only_where_it_leaves_no_doubt_which(world):
+    evm = Treasury(world)
+    async with evm.serve() as api:
+        user = await new_user(api, "200")
+        for nonce, usdc in enumerate((5, 60, 40)):
+            take_with_key(evm, evm.wallet, nonce, user, usdc)
+        await until_balance(api, "unexplained", -105)
+        sides = {"asset": "USDC", "from": f"user:{user.address}", "to": "unexplained"}
+        for amount, left in (("45", [5, 40, 60]), ("60", [5, 40])):
+            await admin(api, "/v1/corrections", id=amount, amount=amount, **sides)
+            unmatched = await api.sql("SELECT amount FROM unmatched_transfers ORDER BY 1")
+            assert [row[0] // USDC for row in unmatched] == left

@@ -18,6 +18,7 @@ from vettai.errors import Refusal
 
 _TRANSACTION_GAS_MAX = 2**24  # EIP-7825
 _TRANSFER_GAS_MAX = 250_000  # Coin to a new address takes over 200,000 under EIP-8037.
+_TRANSFER_BYTES_MAX = 256  # A token's transfer, through a smart account.
 _L1_FEE_ORACLE = "0x420000000000000000000000000000000000000F"
 # The oracle prices what is left after compression, so its sample must not compress.
 _L1_SAMPLE = hashlib.shake_128().digest(256)
@@ -98,7 +99,9 @@ class EvmSender:
             head.number,
             dict.fromkeys(holdings, 0) | state.balances,
             MinedSlots(below=state.nonce),
-            transfer_fee=market.fee_max(_TRANSFER_GAS_MAX, fees.Fees(3 * market.price, market.tip), 0),
+            transfer_fee=market.fee_max(
+                _TRANSFER_GAS_MAX, fees.Fees(3 * market.price, market.tip), _TRANSFER_BYTES_MAX
+            ),
         )
         return Conditions(snapshot, market, min(head.gas_limit * 9 // 10, _TRANSACTION_GAS_MAX))
 
