@@ -41,3 +41,9 @@ def test_a_new_tokens_later_balance_opens_its_books_only_once_its_logs_have_had_
     read = reading(525, [25], opened=False)
     assert (proved(read), unexplained(read).change.opening) == (None, 500)
     assert proved(read._replace(block=10, change=500, transfers=[])).change.opening == 500
+
+
+def test_a_new_token_whose_logs_exceed_its_balance_opens_only_when_a_person_accepts_it():
+    assert unexplained(reading(99, [100], opened=False)) is None
+    booking = unexplained(reading(99, [100], opened=False, accepted=True))
+    assert (booking.change.missing, booked(booking), booking.change.new.opened) == (1, 99, True)

@@ -1,7 +1,7 @@
 """Accounts for whatever changed a wallet's balances, other than its own slots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import trio
 
@@ -26,6 +26,8 @@ class _Mismatch:
     booked: BookedBalances
     since: float
     readings: int = 0
+    logs: set[str] = field(default_factory=set)
+    """The `ref` of each transfer that some reading has shown."""
 
 
 class BalanceScanner:
@@ -86,11 +88,14 @@ class BalanceScanner:
             self._mismatches.pop(holding, None)
             self._lasting.discard(holding)
             return booking
-        if not self._has_lasted(holding, scan):
+        scan.logs |= {each.ref for each in reading.transfers}
+        # A reading that lacks a log which another has shown is no ground for anything.
+        if not self._has_lasted(holding, scan) or len(reading.transfers) < len(scan.logs):
             return None
-        if dispute := balance_proof.dispute(reading):
-            changes.disputes[holding] = dispute
-        return balance_proof.unexplained(reading)
+        booking = balance_proof.unexplained(reading)
+        if reading.transfers and (booking is None or booking.change.new.block < reading.block):
+            changes.disputes[holding] = balance_proof.dispute(reading)
+        return booking
 
     def _has_lasted(self, holding: Holding, scan: _Mismatch) -> bool:
         """Count a reading that proved nothing. Once that has lasted, the next reading is of a newer block."""

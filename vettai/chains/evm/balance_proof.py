@@ -65,7 +65,8 @@ def unexplained(reading: Reading) -> Booking | None:
     if not cursor.opened:
         # The node has no state at the cursor, so the opening balance is worked back through the logs.
         opening = change - reading.logged
-        return Booking(moved._replace(opening=opening), reading.transfers) if opening >= 0 else None
+        opened = moved._replace(opening=max(opening, 0), missing=max(-opening, 0))
+        return Booking(opened, reading.transfers) if opening >= 0 or cursor.accepted else None
     if reading.logged == change + cursor.unproved:
         return Booking(moved._replace(disproved=cursor.unproved))
     if block <= cursor.checked_block or (reading.transfers and change >= 0):
@@ -74,10 +75,8 @@ def unexplained(reading: Reading) -> Booking | None:
     return _with_difference(reading, HoldingChange(cursor, stays), change)
 
 
-def dispute(reading: Reading) -> str | None:
-    """Describe the transfers that wait, if any do, because the balance does not bear them out."""
-    if not reading.transfers:
-        return None
+def dispute(reading: Reading) -> str:
+    """Describe the transfers that wait because the balance does not bear them out."""
     decimals, change = reading.holding.decimals, reading.change + reading.cursor.unproved
     return (
         f"after block {reading.cursor.block}, the token logged {format_amount(reading.logged, decimals)} coming in, "

@@ -64,6 +64,7 @@ class EvmPlanner:
         self._new_holder_gas: dict[str, int] = {}
         """By asset."""
         self._simulator = Simulator(wallet, node, self.snapshot.block, self._gas_max)
+        self._at_fault: dict[str, bool] = {}
         self._plan = Plan()
 
     async def plan(self, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
@@ -80,7 +81,7 @@ class EvmPlanner:
                 batch_size = self._batch_size(holding.asset, offer, funds.fee_room(plain[0]))
                 tried += await self._try_asset(holding, plain, batch_size)
             for payment, route in [(payment, payment.route) for payment in group if payment.route][: len(slots)]:
-                tried += await self._try_bridged(holding, payment, route, funds)
+                tried += await self._try_bridged(payment, route, funds)
         age = {payment.id: index for index, payment in enumerate(payments)}
         for each in sorted(tried, key=lambda each: age[each.payments[0].id]):
             if len(self._plan.drafts) < len(slots):
@@ -142,9 +143,7 @@ class EvmPlanner:
             if parts := passed or await self._isolate(*failed[0]):
                 await self._draft(parts[0], nonce, offer, funds)
 
-    async def _try_bridged(
-        self, holding: Holding, payment: Payment, route: Route[OutboundBridge], funds: Funds
-    ) -> list[_Tried]:
+    async def _try_bridged(self, payment: Payment, route: Route[OutboundBridge], funds: Funds) -> list[_Tried]:
         """A bridged payout has a transaction to itself."""
         outcome = await self._bridging.prepare(payment, route, self.snapshot, funds)
         if not isinstance(outcome, Failure):
@@ -153,17 +152,23 @@ class EvmPlanner:
             if not isinstance(gas, Failure):
                 return [_Tried([payment], call, gas, outcome.receipt)]
             outcome = gas
-        if not (outcome.proven and await self._wallet_is_at_fault(holding)):
-            self._set_aside(payment, outcome)
+        await self._set_aside(payment, outcome)
         return []
 
-    async def _wallet_is_at_fault(self, holding: Holding) -> bool:
-        if failure := await self._simulator.wallet_failure(holding, self._network.payout_gas_max):
-            self._plan.wait(holding.asset, Wait(f"no {holding.asset} can be sent just now: {failure.reason}"))
-        return failure is not None
+    async def _wallet_is_at_fault(self, asset: str) -> bool:
+        """Whether no transfer of the asset works, in which case it waits. The node is asked once in a plan."""
+        if asset not in self._at_fault:
+            failure = await self._simulator.wallet_failure(self._wallet.funds[asset], self._network.payout_gas_max)
+            self._at_fault[asset] = failure is not None
+            if failure:
+                self._plan.wait(asset, Wait(f"no {asset} can be sent just now: {failure.reason}"))
+        return self._at_fault[asset]
 
-    def _set_aside(self, payment: Payment, failure: Failure) -> None:
-        (self._plan.rejected if failure.proven else self._plan.deferred)[payment.id] = failure.reason
+    async def _set_aside(self, payment: Payment, failure: Failure) -> None:
+        if not failure.proven:
+            self._plan.deferred[payment.id] = failure.reason
+        elif not await self._wallet_is_at_fault(payment.asset):
+            self._plan.rejected[payment.id] = failure.reason
 
     async def _try_asset(self, holding: Holding, payments: list[Payment], batch_size: int) -> list[_Tried]:
         tried: list[_Tried] = []
@@ -176,7 +181,7 @@ class EvmPlanner:
         else:
             tried, untried = await self._try_like_the_first(payments)
         passed, failed = await self._measure(untried)
-        if failed and await self._wallet_is_at_fault(holding):
+        if any(failure.proven for _, failure in failed) and await self._wallet_is_at_fault(holding.asset):
             return []
         for batch, failure in failed:
             passed += await self._isolate(batch, failure)
@@ -222,7 +227,7 @@ class EvmPlanner:
                 if len(payments) > 1:
                     halves += [payments[: len(payments) // 2], payments[len(payments) // 2 :]]
                 else:
-                    self._set_aside(payments[0], cause)
+                    await self._set_aside(payments[0], cause)
             passed, failed = await self._measure(halves)
             parts += passed
         good = {payment.id for part in parts for payment in part.payments}
