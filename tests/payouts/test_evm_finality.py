@@ -309,3 +309,23 @@ async def test_deposits_during_a_long_downtime_are_found_through_a_node_that_giv
         await until_wallet(api, "hot", lambda wallet: wallet["booksBlock"] == evm.chain.head)
         receipts = await api.sql("SELECT amount FROM receipts WHERE tx_hash IS NOT NULL ORDER BY block")
         assert [row["amount"] for row in receipts] == [7 * USDC, 8 * USDC]
+
+
+async def test_a_block_that_is_not_the_one_asked_for_proves_no_receipt_final(world):
+    evm = FakeEvm(world)
+    evm.network["confirmations"] = 2
+    evm.chain.mine(2)
+    async with evm.serve() as api:
+        await api.pay("a", "USDC", "1")
+        await eventually(lambda: evm.nonce() == 1)
+        height = hex(evm.chain.head)
+
+        def block(call):
+            return evm.node.answer(call.method, ["0x1", False]) if call.params[0] == height else call.forward()
+
+        evm.node.rewrites["eth_getBlockByNumber"] = block
+        evm.chain.mine(5)
+        await evm.more_polls()
+        assert ((await api.payout("a"))["status"], restarted_actors(api)) == ("sending", [])
+        evm.node.rewrites.clear()
+        await api.until("a", "paid", blockNumber=int(height, 16))

@@ -137,11 +137,11 @@ async def test_a_token_that_is_added_to_the_config_gets_an_opening_balance(world
     evm.deposit(user, 5, token=token)
     world.config["assets"]["NEW"] = {"wallet": "hot", "token": token, "decimals": 6}
     async with evm.serve() as api:
+        await until_balance(api, user, 5, "NEW")
         await api.pay("p", "NEW", "30")
         await api.until("p", "paid")
         entries = await api.sql("SELECT kind, amount FROM journal WHERE asset = 'NEW' ORDER BY id")
         assert [tuple(row) for row in entries] == [("opening", 70 * USDC), ("receipt", 5 * USDC), ("payout", 30 * USDC)]
-        assert await balance_of(api, user, "NEW") == 5
 
 
 async def test_an_unknown_senders_money_waits_for_a_sign_in_a_refund_or_a_word_that_it_is_funding(world):

@@ -181,7 +181,7 @@ class EvmPlanner:
         else:
             tried, untried = await self._try_like_the_first(payments)
         passed, failed = await self._measure(untried)
-        if any(failure.proven for _, failure in failed) and await self._wallet_is_at_fault(holding.asset):
+        if failed and await self._wallet_is_at_fault(holding.asset):
             return []
         for batch, failure in failed:
             passed += await self._isolate(batch, failure)

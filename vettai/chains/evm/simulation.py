@@ -91,11 +91,19 @@ class Simulator:
         return {address for address, code in zip(distinct, codes, strict=True) if code}
 
     async def wallet_failure(self, holding: Holding, gas_max: int) -> Failure | None:
-        """Why no transfer of this asset works at all, if that is so at the block where a failure is believed."""
+        """Why no transfer of this asset works at all, if that is so.
+
+        It is so if they fail at the block where a failure is believed, or if the node can try them at no block.
+        """
         probes = [abi.transfer(holding.token, recipient, 1) for recipient in (_nobody(), holding.address)]
-        outcomes = await self._measure_at(self._block, [Trial(self.wrap([probe]), probe, gas_max) for probe in probes])
-        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
-        return failures[0] if len(failures) == len(probes) else None
+        trials = [Trial(self.wrap([probe]), probe, gas_max) for probe in probes]
+        for block in list[BlockTag]((self._block, "latest")):
+            failures = [each for each in await self._measure_at(block, trials) if isinstance(each, Failure)]
+            if len(failures) < len(probes):
+                return None
+            if all(failure.proven for failure in failures):
+                break
+        return failures[0]
 
     def _limit(self, estimate: int, trial: Trial) -> int | Failure:
         if estimate == PLAIN_TRANSFER_GAS:
