@@ -310,3 +310,18 @@ async def test_a_correction_uses_up_a_forgotten_transfer_only_where_it_leaves_no
             await admin(api, "/v1/corrections", id=amount, amount=amount, **sides)
             unmatched = await api.sql("SELECT amount FROM unmatched_transfers ORDER BY 1")
             assert [row[0] // USDC for row in unmatched] == left
+
+
+async def test_a_reading_that_lacks_a_log_which_another_showed_moves_no_cursor(world):
+    """As much leaves by an allowance as came in, so without the log the balance would seem to add up."""
+    evm = Treasury(world)
+    evm.network["review_after_seconds"] = 3600
+    async with evm.serve() as api:
+        user = await evm.user(api)
+        evm.deposit(user, 100)
+        evm.chain.state.tokens[evm.token.lower(), evm.address.lower()] -= 100 * USDC
+        deposited_at = evm.chain.head
+        await eventually(lambda: any(call.forward() for call in evm.node.received("eth_getLogs")))
+        evm.node.rewrites["eth_getLogs"] = lambda _: []
+        await evm.more_calls("eth_getLogs")
+        assert await api.sql("SELECT FROM holding_cursors WHERE token <> '' AND block < $1", deposited_at)

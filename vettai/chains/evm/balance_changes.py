@@ -1,7 +1,7 @@
 """Accounts for whatever changed a wallet's balances, other than its own slots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import trio
 
@@ -19,15 +19,25 @@ _MISMATCH_READINGS_MIN = 5
 
 
 @dataclass
+class _Doubt:
+    """Something that the node keeps saying, and that is believed only once it has lasted."""
+
+    since: float
+    readings: int = 0
+
+    def lasts(self, seconds: float) -> bool:
+        """Count one more reading that says it."""
+        self.readings += 1
+        return self.readings >= _MISMATCH_READINGS_MIN and trio.current_time() - self.since >= seconds
+
+
+@dataclass
 class _Mismatch:
     """A block at which a holding does not add up, and the books as they stood when it was first read."""
 
     block: int
     booked: BookedBalances
-    since: float
-    readings: int = 0
-    logs: set[str] = field(default_factory=set)
-    """The `ref` of each transfer that some reading has shown."""
+    doubt: _Doubt
 
 
 class BalanceScanner:
@@ -42,6 +52,8 @@ class BalanceScanner:
         self._node = node
         self._mismatches: dict[Holding, _Mismatch] = {}
         self._lasting: set[Holding] = set()
+        self._unbooked_logs: dict[Holding, dict[str, _Doubt]] = {}
+        """By `ref`, with the doubt that begins when a reading lacks one."""
 
     async def scan(self, head: ChainHead, booked: BookedBalances) -> BalanceChanges | None:
         if head.final < max(booked.cursor.settled_block, booked.cursor.books_block):
@@ -65,7 +77,7 @@ class BalanceScanner:
             return None  # Something that the key sent by this block is not booked yet.
         changes = BalanceChanges(books_block)
         for holding in due:
-            scan = self._mismatches.get(holding) or _Mismatch(head.final, booked, trio.current_time())
+            scan = self._mismatches.get(holding) or _Mismatch(head.final, booked, _Doubt(trio.current_time()))
             if booking := await self._scan_holding(head, holding, scan, state.balances.get(holding), changes):
                 changes.holdings[holding] = booking.change
                 changes.incoming += booking.incoming
@@ -82,27 +94,35 @@ class BalanceScanner:
             if self._has_lasted(holding, scan):
                 changes.disputes[holding] = str(error)
             return None
+        if self._lacks_known_logs(reading):
+            self._mismatches[holding] = scan
+            return None
         if (booking := balance_proof.proved(reading)) or (
             reading.cursor.opened and not (reading.change or reading.transfers)
         ):
             self._mismatches.pop(holding, None)
+            self._unbooked_logs.pop(holding, None)
             self._lasting.discard(holding)
             return booking
-        scan.logs |= {each.ref for each in reading.transfers}
-        # A reading that lacks a log which another has shown is no ground for anything.
-        if not self._has_lasted(holding, scan) or len(reading.transfers) < len(scan.logs):
+        if not self._has_lasted(holding, scan):
             return None
         booking = balance_proof.unexplained(reading)
         if reading.transfers and (booking is None or booking.change.new.block < reading.block):
             changes.disputes[holding] = balance_proof.dispute(reading)
         return booking
 
+    def _lacks_known_logs(self, reading: Reading) -> bool:
+        """Whether an earlier reading showed a log that this one does not, unless the balance bears this one out."""
+        shown = {each.ref: _Doubt(trio.current_time()) for each in reading.transfers}
+        known, seconds = self._unbooked_logs.get(reading.holding, {}), self._network.review_after_seconds
+        lacking = {ref: doubt for ref, doubt in known.items() if ref not in shown and not doubt.lasts(seconds)}
+        self._unbooked_logs[reading.holding] = shown | lacking
+        return bool(lacking) and not (shown and reading.logged == reading.change + reading.cursor.unproved)
+
     def _has_lasted(self, holding: Holding, scan: _Mismatch) -> bool:
         """Count a reading that proved nothing. Once that has lasted, the next reading is of a newer block."""
-        scan.readings += 1
         self._mismatches[holding] = scan
-        waited = trio.current_time() - scan.since
-        if lasted := waited >= self._network.review_after_seconds and scan.readings >= _MISMATCH_READINGS_MIN:
+        if lasted := scan.doubt.lasts(self._network.review_after_seconds):
             del self._mismatches[holding]
             self._lasting.add(holding)
         return lasted

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from vettai.chains.evm import abi, fees
 from vettai.chains.evm.abi import ContractCall
 from vettai.chains.evm.bridging import BridgePlanner
+from vettai.chains.evm.reads import BlockTag
 from vettai.chains.evm.routes import BridgeReceipt, OutboundBridge, Route
 from vettai.chains.evm.settings import EvmNetwork
 from vettai.chains.evm.simulation import PLAIN_TRANSFER_GAS, SPARE_GAS, Failure, NewHolderGas, Simulator, Trial
@@ -64,7 +65,7 @@ class EvmPlanner:
         self._new_holder_gas: dict[str, int] = {}
         """By asset."""
         self._simulator = Simulator(wallet, node, self.snapshot.block, self._gas_max)
-        self._at_fault: dict[str, bool] = {}
+        self._at_fault: dict[tuple[str, BlockTag], bool] = {}
         self._plan = Plan()
 
     async def plan(self, payments: Sequence[Payment], funds: Funds, slots: range) -> Plan:
@@ -155,19 +156,20 @@ class EvmPlanner:
         await self._set_aside(payment, outcome)
         return []
 
-    async def _wallet_is_at_fault(self, asset: str) -> bool:
-        """Whether no transfer of the asset works, in which case it waits. The node is asked once in a plan."""
-        if asset not in self._at_fault:
-            failure = await self._simulator.wallet_failure(self._wallet.funds[asset], self._network.payout_gas_max)
-            self._at_fault[asset] = failure is not None
+    async def _wallet_is_at_fault(self, asset: str, at: BlockTag) -> bool:
+        """Whether no transfer of the asset works at a block, in which case it waits."""
+        if (asset, at) not in self._at_fault:
+            failure = await self._simulator.wallet_failure(self._wallet.funds[asset], self._network.payout_gas_max, at)
+            self._at_fault[asset, at] = failure is not None
             if failure:
                 self._plan.wait(asset, Wait(f"no {asset} can be sent just now: {failure.reason}"))
-        return self._at_fault[asset]
+        return self._at_fault[asset, at]
 
     async def _set_aside(self, payment: Payment, failure: Failure) -> None:
+        """A failure counts against a payment only if other transfers work at the block where it was proved."""
         if not failure.proven:
             self._plan.deferred[payment.id] = failure.reason
-        elif not await self._wallet_is_at_fault(payment.asset):
+        elif not await self._wallet_is_at_fault(payment.asset, self.snapshot.block):
             self._plan.rejected[payment.id] = failure.reason
 
     async def _try_asset(self, holding: Holding, payments: list[Payment], batch_size: int) -> list[_Tried]:
@@ -181,7 +183,7 @@ class EvmPlanner:
         else:
             tried, untried = await self._try_like_the_first(payments)
         passed, failed = await self._measure(untried)
-        if failed and await self._wallet_is_at_fault(holding.asset):
+        if failed and await self._wallet_is_at_fault(holding.asset, "latest"):
             return []
         for batch, failure in failed:
             passed += await self._isolate(batch, failure)

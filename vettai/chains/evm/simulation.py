@@ -90,20 +90,12 @@ class Simulator:
         codes = await ask_each(self._node, [reads.code(address) for address in distinct]) if distinct else []
         return {address for address, code in zip(distinct, codes, strict=True) if code}
 
-    async def wallet_failure(self, holding: Holding, gas_max: int) -> Failure | None:
-        """Why no transfer of this asset works at all, if that is so.
-
-        It is so if they fail at the block where a failure is believed, or if the node can try them at no block.
-        """
+    async def wallet_failure(self, holding: Holding, gas_max: int, at: BlockTag) -> Failure | None:
+        """Why no transfer of this asset works at a block, if that is so."""
         probes = [abi.transfer(holding.token, recipient, 1) for recipient in (_nobody(), holding.address)]
-        trials = [Trial(self.wrap([probe]), probe, gas_max) for probe in probes]
-        for block in list[BlockTag]((self._block, "latest")):
-            failures = [each for each in await self._measure_at(block, trials) if isinstance(each, Failure)]
-            if len(failures) < len(probes):
-                return None
-            if all(failure.proven for failure in failures):
-                break
-        return failures[0]
+        outcomes = await self._measure_at(at, [Trial(self.wrap([probe]), probe, gas_max) for probe in probes])
+        failures = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+        return failures[0] if len(failures) == len(probes) else None
 
     def _limit(self, estimate: int, trial: Trial) -> int | Failure:
         if estimate == PLAIN_TRANSFER_GAS:
