@@ -107,7 +107,9 @@ class BalanceScanner:
         if not self._has_lasted(holding, scan):
             return None
         booking = balance_proof.unexplained(reading)
-        if reading.transfers and (booking is None or booking.change.new.block < reading.block):
+        if booking and booking.change.new.block == reading.block:
+            self._unbooked_logs.pop(holding, None)
+        elif reading.transfers:
             changes.disputes[holding] = balance_proof.dispute(reading)
         return booking
 
