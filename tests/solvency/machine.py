@@ -342,8 +342,8 @@ class Machine:
         """Once all is final and every answer is true, all that arrived has its owner."""
         for key in self.users:
             await self.sign_in(key)
-        for _ in range(3):
-            await self.finalize()
+        await self.finalize()
+        for _ in range(6):
             await self.work()
         await self.check("the end")
         refunded = await self.sums(REFUNDED)

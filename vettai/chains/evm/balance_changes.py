@@ -52,8 +52,8 @@ class BalanceScanner:
         self._node = node
         self._mismatches: dict[Holding, _Mismatch] = {}
         self._lasting: set[Holding] = set()
-        self._unbooked_logs: dict[Holding, dict[str, _Doubt]] = {}
-        """By `ref`, with the doubt that begins when a reading lacks one."""
+        self._unbooked_logs: dict[Holding, dict[Incoming, _Doubt | None]] = {}
+        """Each with the doubt that begins when a reading lacks one."""
 
     async def scan(self, head: ChainHead, booked: BookedBalances) -> BalanceChanges | None:
         if head.final < max(booked.cursor.settled_block, booked.cursor.books_block):
@@ -114,12 +114,17 @@ class BalanceScanner:
         return booking
 
     def _lacks_known_logs(self, reading: Reading) -> bool:
-        """Whether an earlier reading showed a log that this one does not, unless the balance bears this one out."""
-        shown = {each.ref: _Doubt(trio.current_time()) for each in reading.transfers}
-        known, seconds = self._unbooked_logs.get(reading.holding, {}), self._network.review_after_seconds
-        lacking = {ref: doubt for ref, doubt in known.items() if ref not in shown and not doubt.lasts(seconds)}
+        """Whether an earlier reading showed a log that this one should have and lacks, and that has not lasted yet."""
+        doubts = {
+            each: doubt or _Doubt(trio.current_time())
+            for each, doubt in self._unbooked_logs.get(reading.holding, {}).items()
+            if reading.cursor.block < each.block <= reading.block
+        }
+        shown = dict.fromkeys(reading.transfers)
+        seconds = self._network.review_after_seconds
+        lacking = {each: doubt for each, doubt in doubts.items() if each not in shown and not doubt.lasts(seconds)}
         self._unbooked_logs[reading.holding] = shown | lacking
-        return bool(lacking) and not (shown and reading.logged == reading.change + reading.cursor.unproved)
+        return bool(lacking)
 
     def _has_lasted(self, holding: Holding, scan: _Mismatch) -> bool:
         """Count a reading that proved nothing. Once that has lasted, the next reading is of a newer block."""
