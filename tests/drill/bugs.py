@@ -3,15 +3,17 @@
 from contextlib import suppress
 
 from actors import signer
-from vettai.chains.evm import reads
-from vettai.chains.model import Outcome, PayoutResult, SlotResult
+from vettai.chains.evm import balance_proof, reads
+from vettai.chains.evm.balance_changes import BalanceScanner
+from vettai.chains.evm.balance_proof import Booking
+from vettai.chains.model import HoldingChange, HoldingCursor, Outcome, PayoutResult, SlotResult
 from vettai.chains.nimiq import reads as nimiq_reads
 from vettai.chains.nimiq.follower import NimiqFollower
 from vettai.chains.nimiq.reads import NotInBlock
 from vettai.chains.rpc import NodeUnavailable
 from vettai.errors import Stale
-from vettai.ledger.journal import Reserve, free_reserves
-from vettai.payouts import slots, store
+from vettai.ledger.journal import Reserve, booked_holdings, free_reserves
+from vettai.payouts import funds, matching, slots, spending, store
 from vettai.payouts.sending import Outbox
 
 
@@ -113,3 +115,58 @@ def reserve_freed_on_review():
         await free_reserves(tx, (Reserve(payout.debit, payout.asset, payout.amount) for payout in flagged))
 
     store.change = freeing
+
+
+def spends_what_is_not_final():
+    """Whatever the wallet holds beyond its books is taken for the house's."""
+
+    async def read_funds(tx, config, wallet, on_chain, ordinary_fee):
+        house, booked = await spending.house_funds(tx, config), await booked_holdings(tx, wallet.holdings)
+        for held in wallet.holdings:
+            unbooked = max(on_chain[held] - booked[held], 0)
+            house.by_holding[held] += unbooked
+            house.by_asset[held.asset] += unbooked
+        return funds.PassFunds(wallet, on_chain, house, None, ordinary_fee)
+
+    async def unchecked(*_):
+        pass
+
+    spending.read_funds, spending.require_solvent = read_funds, unchecked
+
+
+def credits_every_log():
+    """A log is credited whichever block it names, and whether or not the balance bears it out."""
+    read_logs, proved = reads.read_logs, balance_proof.proved
+
+    async def all_canonical(node, wanted, first, last):
+        logs = await read_logs(node, wanted, first, last)
+        hashes = {log.block_number: (await reads.read_block(node, log.block_number)).hash for log in logs}
+        return [log.model_copy(update={"block_hash": hashes[log.block_number]}) for log in logs]
+
+    def trusting(reading):
+        return proved(reading._replace(change=max(reading.change, reading.logged)) if reading.transfers else reading)
+
+    reads.read_logs, balance_proof.proved = all_canonical, trusting
+
+
+def skips_a_silent_token():
+    """A token that does not give its balance is passed over, and its cursor moves on with the others."""
+    scan_holding = BalanceScanner._scan_holding
+
+    async def skipping(self, head, holding, scan, balance, changes):
+        if balance is None and not scan.readings:
+            return Booking(HoldingChange(scan.booked.holding_cursors[holding], HoldingCursor(scan.block, scan.block)))
+        return await scan_holding(self, head, holding, scan, balance, changes)
+
+    BalanceScanner._scan_holding = skipping
+
+
+def holds_only_one_twin():
+    """A forgotten transfer is given to the first payout that looks like it, and holds no other."""
+    kind_of, given_to = matching.kind_of, {}
+
+    def first_only(transfer, payout):
+        kind = kind_of(transfer, payout)
+        return kind if kind and given_to.setdefault(transfer[:3], payout.id) == payout.id else None
+
+    matching.kind_of = first_only

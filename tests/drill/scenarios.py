@@ -1,29 +1,32 @@
 """Scripted faults for a drill. Each step waits for a condition, so the fault meets the payout on every run.
 
-Each scenario returns on a sound service too, and pays one payout of its own, so all of them can share one drill.
+Each scenario returns on a sound service too, and has payouts and users of its own, so all of them can share one drill.
 """
 
 from contextlib import contextmanager
 
 from vettai.chains.nimiq.addresses import nimiq_address
 from vettai.sandbox.drill.audit import audit_reserves
+from vettai.sandbox.drill.lying_node import Lie
 from vettai.sandbox.drill.plan import KillPoint, Plan
 from vettai.sandbox.drill.run import open_drill
+from vettai.sandbox.drill.users import User
 from vettai.sandbox.nimiq.policy import BLOCKS_PER_BATCH, VALIDITY_WINDOW_BLOCKS
 from vettai.sandbox.service import wait_until
 from vettai.sandbox.stage import APPCHAIN_ID
 
 NIMIQ_USER, EVM_USER = nimiq_address(b"\1" * 20), "0x" + "11" * 20
 WAIT_SECONDS_MAX = 60
+USDC = 10**6
 
 
 @contextmanager
-def scripted_drill(directory, wallets, **plan):
+def scripted_drill(directory, cluster, wallets, **plan):
     """A started drill whose service runs only these wallets, since each one that it polls costs time.
 
     Nimiq makes blocks only when told to, so no validity window closes on a slow machine.
     """
-    with open_drill(Plan(seed=1, **plan), directory) as drill:
+    with open_drill(Plan(seed=1, **plan), directory, cluster=cluster) as drill:
         config = drill.env.stage.config
         for table in ("gas", "budgets", "stakes", "claims"):
             del config[table]
@@ -131,6 +134,66 @@ def missing_receipt(drill):
     # A full drill checks the reserves on a timer while the faults are on.
     drill.violations.extend(audit_reserves(drill.sql))
     node.indexing = True
+
+
+def deposit_at_an_empty_house(drill):
+    """The house has 10 USDC, a deposit of 500 is not final yet, and payouts of 400 and of 1 arrive."""
+    env, node, user = drill.env, drill.env.nodes["appchain"], known_user(drill, "saver")
+    wait_for(drill, "earlier payouts", "SELECT WHERE NOT EXISTS (SELECT FROM payouts WHERE status <> 'paid')")
+    [(house,)] = drill.sql("SELECT total FROM balances WHERE account = 'house' AND asset = 'USDC'")
+    all_but_ten = env.amount("USDC", int(house) - 10 * USDC)
+    drill.api.post("/v1/credits", {"id": "all", "user": "whale", "asset": "USDC", "amount": all_but_ten})
+    with node.lock:
+        node.mining = False
+    user.deposit(500 * USDC)
+    payouts = [{"id": f"of{amount}", "asset": "USDC", "to": EVM_USER, "amount": amount} for amount in ("400", "1")]
+    drill.api.post("/v1/payouts/batch", {"payouts": payouts})
+    wait_for(drill, "the signer to weigh both", "SELECT FROM payouts WHERE id = 'of1' AND status = 'sending'")
+    node.mining = True
+    wait_until_paid(drill, "of1")
+    wait_for_receipt(drill, 500 * USDC)
+    # A full drill checks this on a timer, before it funds the house.
+    drill.violations.extend(drill.solvency.audit(drill.sql))
+    with node.lock:
+        account = env.stage.config["wallets"]["hot"]["account"]
+        node.chain.send(env.stage.tokens["appchain"]["USDC"], "mint(address,uint256)", account, 1000 * USDC)
+    wait_until_paid(drill, "of400")
+
+
+def orphaned_log(drill):
+    """The node lists a deposit's log, and the same log from a block that a reorg replaced."""
+    user = known_user(drill, "twice")
+    drill.env.liar.lie = Lie.ORPHANED_LOGS
+    user.deposit(25 * USDC)
+    wait_for_receipt(drill, 25 * USDC)
+    drill.env.liar.lie = None
+
+
+def empty_balance(drill):
+    """`balanceOf` answers `0x` from before a deposit until the books have gone past its block."""
+    node, user = drill.env.nodes["appchain"], known_user(drill, "never")
+    drill.env.liar.lie = Lie.EMPTY_BALANCE
+    user.deposit(35 * USDC)
+    query = "SELECT FROM cursors WHERE wallet = 'hot' AND books_block >= $1"
+    wait_for(drill, "the books to pass the deposit", query, node.chain.web3.eth.block_number)
+    drill.env.liar.lie = None
+    wait_for_receipt(drill, 35 * USDC)
+
+
+def restore_with_twins(drill):
+    """The drill's own restore, in which new payouts have the same terms as some that the backup has lost."""
+    drill.restore()
+
+
+def known_user(drill, name):
+    user = User(drill.env, drill.env.plan.rng(name))
+    user.get_funds()
+    user.sign_in(drill.api)
+    return user
+
+
+def wait_for_receipt(drill, units):
+    wait_for(drill, "the deposit to be booked, to anyone", "SELECT FROM receipts WHERE amount = $1", units)
 
 
 def pay(drill, payout_id, asset):

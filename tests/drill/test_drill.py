@@ -4,7 +4,7 @@ import subprocess
 import sys
 from inspect import getsource
 
-from vettai.sandbox.drill import audit, chain_reader, sql
+from vettai.sandbox.drill import audit, chain_reader, solvency, sql
 from vettai.sandbox.service import VETTAI
 
 
@@ -39,7 +39,7 @@ def test_neither_the_command_nor_a_service_process_imports_web3():
 
 
 def test_the_auditor_imports_nothing_of_the_money_path():
-    for module in (audit, chain_reader, sql):
+    for module in (audit, chain_reader, solvency, sql):
         imported = {node.module for node in ast.walk(ast.parse(getsource(module))) if isinstance(node, ast.ImportFrom)}
         ours = {name for name in imported if name.partition(".")[0] in ("vettai", "actors", "supervisors")}
         assert all(name.startswith("vettai.sandbox.") for name in ours), ours

@@ -2,10 +2,10 @@ from tests.drill.scenarios import finalize_until, scripted_drill
 from vettai.sandbox.drill.plan import KillPoint
 
 
-def test_the_proxies_recognise_every_kill_point_on_both_rails(tmp_path):
+def test_the_proxies_recognise_every_kill_point_on_both_rails(tmp_path, database):
     """They know a commit by its SQL, so without this a rewritten query would lose its kill points unnoticed."""
     seen, wanted = set(), {(point, wallet) for point in KillPoint for wallet in ("nim", "hot")}
-    with scripted_drill(tmp_path, ["nim", "hot"], instances=1) as drill:
+    with scripted_drill(tmp_path, database, ["nim", "hot"], instances=1) as drill:
         drill.env.breakpoints.reached = lambda point, target: seen.add((point, target.actors[0].partition(":")[2]))
         for asset in ("NIM", "ETH"):
             to = drill.env.refusing_recipients[asset]

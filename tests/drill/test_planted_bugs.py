@@ -1,5 +1,7 @@
 """The auditor catches each planted bug under the fault that exposes it, and blames a sound service for nothing."""
 
+import json
+
 import pytest
 
 from tests.drill import scenarios
@@ -13,14 +15,18 @@ BUGS = {
     "no_fencing": (scenarios.takeover_from_a_stalled_signer, "nim", "paid_twice"),
     "paid_before_final": (scenarios.reorg_of_the_newest_block, "hot", "paid_without_transfer"),
     "reserve_freed_on_review": (scenarios.missing_receipt, "hot", "reserves"),
+    "spends_what_is_not_final": (scenarios.deposit_at_an_empty_house, "hot", "uncovered"),
+    "credits_every_log": (scenarios.orphaned_log, "hot", "overcredited"),
+    "skips_a_silent_token": (scenarios.empty_balance, "hot", "uncredited"),
+    "holds_only_one_twin": (scenarios.restore_with_twins, "hot", "paid_twice"),
 }
 
 
 @pytest.mark.parametrize("bug", BUGS)
-def test_the_auditor_catches(bug, tmp_path):
+def test_the_auditor_catches(bug, tmp_path, database):
     scenario, wallet, promise = BUGS[bug]
     instances = 2 if scenario is scenarios.takeover_from_a_stalled_signer else 1
-    with scripted_drill(tmp_path, [wallet], instances=instances, plant=f"tests.drill.bugs:{bug}") as drill:
+    with scripted_drill(tmp_path, database, [wallet], instances=instances, plant=f"tests.drill.bugs:{bug}") as drill:
         scenario(drill)
         drill.audit()
         result = drill.figures()
@@ -28,13 +34,14 @@ def test_the_auditor_catches(bug, tmp_path):
     assert not result["passed"]
 
 
-def test_the_same_scenarios_find_no_violation_when_no_bug_is_planted(tmp_path):
-    with scripted_drill(tmp_path, ["nim", "hot"], instances=2) as drill:
+def test_the_same_scenarios_find_no_violation_when_no_bug_is_planted(tmp_path, database):
+    with scripted_drill(tmp_path, database, ["nim", "hot"], instances=2) as drill:
         for scenario, _, _ in BUGS.values():
             scenario(drill)
         scenarios.wait_until_paid(drill, "stalled")
         drill.heal()
         drill.audit()
         result = drill.figures()
-    assert result["violations"] == {}
-    assert result["payouts"] == {"paid": len(BUGS)}
+    assert result["violations"] == {}, json.dumps(result["violations"], indent=2)
+    # Eight of the scripts' own. The restore has nine for each of three assets, and a twin for each.
+    assert result["payouts"] == {"paid": 8 + 3 * 10}

@@ -17,6 +17,7 @@ def drill(
     kills: Count = 150,
     payouts: Count | None = None,
     process_kills: Count | None = None,
+    restores: Count | None = None,
     as_json: Annotated[bool, Parameter(name="--json", negative=())] = False,
 ) -> int:
     """Kill the service and break its nodes and database while it pays, then audit the chains. Uses play money.
@@ -31,6 +32,8 @@ def drill(
         How many payouts are asked for. By default ten for each kill, and at least 500.
     process_kills
         How many times a whole process is killed. By default one for each 50 kills. A quarter as many are frozen.
+    restores
+        How many times a backup is restored, once the faults are over. By default one for each 2,000 kills.
     as_json
         Print the result as JSON.
     """
@@ -39,5 +42,6 @@ def drill(
 
     payouts = max(10 * kills, 500) if payouts is None else payouts
     process_kills = -(-kills // 50) if process_kills is None else process_kills
-    plan = Plan(seed, kills, process_kills, freezes=-(-process_kills // 4), payouts=payouts)
+    restores = -(-kills // 2000) if restores is None else restores
+    plan = Plan(seed, kills, process_kills, freezes=-(-process_kills // 4), payouts=payouts, restores=restores)
     return 0 if drill_and_report(plan, as_json=as_json) else 1

@@ -51,20 +51,34 @@ class Cluster:
     binaries: Path
     sockets: Path
     directory: Path
+    database: str = _NAME
+    """The one that is meant where none is named."""
 
     @property
     def socket(self) -> Path:
         return self.sockets / _SOCKET
 
-    def url(self, database: str = _NAME) -> str:
+    def url(self, database: str | None = None) -> str:
         # The port is spelled out because it names the socket, and PGPORT would change the default.
-        return f"postgresql://{_NAME}@/{quote(database, safe='')}?host={self.sockets}&port=5432"
+        return f"postgresql://{_NAME}@/{quote(database or self.database, safe='')}?host={self.sockets}&port=5432"
 
     def create_database(self, name: str, template: str | None = None) -> str:
         """The URL of a new database. Nobody may be connected to `template` while it is copied."""
         options = [f"--maintenance-db={self.url('postgres')}", f"--template={template or 'template0'}"]
         _run([self.binaries / "createdb", *options, "--", name], env=bare_environment())
         return self.url(name)
+
+    def back_up(self, path: Path) -> None:
+        """Dump the database as it is at one moment. Its users carry on meanwhile."""
+        options = ["--format=custom", "--compress=0", f"--file={path}"]
+        _run([self.binaries / "pg_dump", *options, self.url()], env=bare_environment())
+
+    def restore(self, path: Path) -> None:
+        """Drop the database, and load what `back_up` wrote into a new one of the same name."""
+        options = [f"--maintenance-db={self.url('postgres')}", "--force"]
+        _run([self.binaries / "dropdb", *options, "--", self.database], env=bare_environment())
+        options = [f"--dbname={self.create_database(self.database)}", "--single-transaction"]
+        _run([self.binaries / "pg_restore", *options, path], env=bare_environment())
 
     def crash_and_restart(self) -> None:
         """Stop with no checkpoint, losing whatever was not yet in the log, and recover at the same URL."""

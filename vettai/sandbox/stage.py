@@ -69,12 +69,13 @@ def open_stage(
     nimiq_block_seconds: float = 0.02,
     anvil_args: Sequence[str] = (),
     start_chain: StartChain = anvil,
+    cluster: Cluster | None = None,
 ) -> Iterator[Stage]:
-    """The chains start empty each time, so the database does too."""
+    """The chains start empty each time, so the database does too. That of a given `cluster` must be unused."""
     directory = directory.absolute()
     shutil.rmtree(directory / "sandbox-database", ignore_errors=True)
     with ExitStack() as stack:
-        cluster = stack.enter_context(private_cluster(directory / "sandbox-database"))
+        cluster = cluster or stack.enter_context(private_cluster(directory / "sandbox-database"))
         nimiq = stack.enter_context(nimiq_simulator(block_seconds=nimiq_block_seconds))
         appchain, base = (
             stack.enter_context(start_chain(chain_id, block_seconds=_EVM_BLOCK_SECONDS, extra_args=anvil_args))

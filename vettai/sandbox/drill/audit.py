@@ -6,6 +6,7 @@ It imports nothing of the money path, so that a mistake there is not repeated he
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from vettai.sandbox.drill.chain_reader import ChainReader, Transfer, normalized
@@ -21,7 +22,17 @@ class PayoutRequest(NamedTuple):
     amount: int
 
 
-def audit_payouts(sql: Sql, chains: ChainReader, outflows: Iterable[Transfer]) -> Violations:
+@dataclass
+class Forgotten:
+    """What the database had before a restore, and is not meant to get back."""
+
+    payouts: Counter[PayoutRequest] = field(default_factory=Counter)
+    """Those that nobody submits again. Each accounts for one transfer at most."""
+    attempts: set[bytes] = field(default_factory=set)
+    """As `read_attempts` gives them."""
+
+
+def audit_payouts(sql: Sql, chains: ChainReader, outflows: Iterable[Transfer], forgotten: Forgotten) -> Violations:
     """Pair each paid payout with a transfer of its own. Whatever is left over on either side is a violation."""
     moved = Counter((t.network, t.token, t.recipient, t.amount, t.tx_hash, t.block) for t in outflows)
     unpaid, paid = {}, {}
@@ -40,9 +51,14 @@ def audit_payouts(sql: Sql, chains: ChainReader, outflows: Iterable[Transfer]) -
         else:
             unpaid[terms] = f"{row['id']} is paid in block {row['block']}"
             yield "paid_without_transfer", f"{row['id']}: block {row['block']} has no such transfer in {row['tx_hash']}"
+    excused = Counter(
+        (*chains.locate(asset), normalized(to), units) for asset, to, units in forgotten.payouts.elements()
+    )
     for transfer in moved.elements():
         terms, where = transfer[:4], f"{transfer[4]} in block {transfer[5]}"
-        if state := unpaid.pop(terms, None):
+        if excused[terms]:
+            excused[terms] -= 1
+        elif state := unpaid.pop(terms, None):
             paid[terms] = state.partition(" ")[0]
             yield "transfer_without_paid", f"{state}, but was paid by {where}"
         else:
@@ -68,9 +84,14 @@ def audit_failures(sql: Sql, refusing_recipients: Collection[str], cancelled: Co
         yield "failed_without_cause", f"{payout_id} is {status}: {reason}"
 
 
-def audit_written(sql: Sql, broadcast: Iterable[str]) -> Violations:
+def read_attempts(sql: Sql) -> set[bytes]:
+    """The SHA-256 of each attempt's bytes."""
+    return {row[0] for row in sql("SELECT sha256(raw) FROM attempts")}
+
+
+def audit_written(sql: Sql, broadcast: Iterable[str], forgotten: Forgotten) -> Violations:
     """Every transaction that left the service must be stored as an attempt."""
-    stored = {row[0] for row in sql("SELECT sha256(raw) FROM attempts")}
+    stored = read_attempts(sql) | forgotten.attempts
     for raw in broadcast:
         if hashlib.sha256(bytes.fromhex(raw.removeprefix("0x"))).digest() not in stored:
             yield "sent_unwritten", f"no attempt has the bytes that end in {raw[-16:]}"
@@ -137,9 +158,15 @@ def audit_reserves(sql: Sql) -> Violations:
 
 
 def audit_nonces(sql: Sql, chains: ChainReader) -> Violations:
-    query = "SELECT name, address, next_slot, (SELECT count(*) FROM slots WHERE wallet = name) FROM wallets"
-    for name, address, next_slot, slots in sql(query):
+    """Each used nonce must be a slot, or a transaction that was found on the chain after a restore."""
+    query = """
+        SELECT name, address, next_slot, (SELECT count(*) FROM slots WHERE wallet = name),
+            (SELECT count(DISTINCT tx_hash) FROM foreign_transfers WHERE wallet = name)
+        FROM wallets
+    """
+    for name, address, next_slot, slots, found in sql(query):
         evm = chains.readers.get(chains.config["wallets"][name]["network"])
+        slots += found if evm else 0
         used = evm.nonce(address) if evm else slots
         if not used == slots == next_slot:
             yield "nonce_gap", f"{name} has {slots} slots, the next is {next_slot}, and the chain has {used}"

@@ -1,6 +1,7 @@
 """Reads balances and transfers from the chains themselves, for the auditor. It shares no decoding with the service."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from eth_utils.address import to_checksum_address
@@ -43,7 +44,10 @@ class EvmReader:
         # A proxy named in the environment could not reach a loopback port.
         provider = HTTPProvider(chain.url, {"proxies": {"no_proxy": "127.0.0.1"}})
         self._web3 = Web3(provider, middleware=[])
-        self._erc20 = self._web3.eth.contract(abi=[_BALANCE_OF])
+        self._erc20 = cache(self._web3.eth.contract(abi=[_BALANCE_OF]))
+
+    def head(self) -> int:
+        return self._web3.eth.block_number
 
     def nonce(self, address: str) -> int:
         return self._web3.eth.get_transaction_count(to_checksum_address(address))
@@ -57,13 +61,21 @@ class EvmReader:
     def token_transfers(self) -> Iterator[Transfer]:
         """Every `Transfer` log on the chain."""
         for blocks in self._block_ranges():
-            logs = self._web3.eth.get_logs({"fromBlock": blocks[0], "toBlock": blocks[-1], "topics": [_TRANSFER_TOPIC]})
-            for log in logs:
-                # A contract's `process_log` would make a long audit five times slower.
-                words = b"".join([*log["topics"][1:], log["data"]])
-                sender, recipient, amount = self._web3.codec.decode(["address", "address", "uint256"], words)
-                token, tx_hash = log["address"].lower(), log["transactionHash"].to_0x_hex()
-                yield Transfer(self._network, token, sender, recipient, amount, tx_hash, log["blockNumber"])
+            yield from self._logged_transfers(blocks, [_TRANSFER_TOPIC])
+
+    def tokens_to(self, recipients: Collection[str], blocks: range) -> Iterator[Transfer]:
+        """The `Transfer` logs of these blocks that name one of these recipients."""
+        if recipients and blocks:
+            topics = ["0x" + self._web3.codec.encode(["address"], [each]).hex() for each in recipients]
+            yield from self._logged_transfers(blocks, [_TRANSFER_TOPIC, None, topics])
+
+    def _logged_transfers(self, blocks: range, topics: list[Any]) -> Iterator[Transfer]:
+        for log in self._web3.eth.get_logs({"fromBlock": blocks[0], "toBlock": blocks[-1], "topics": topics}):
+            # A contract's `process_log` would make a long audit five times slower.
+            words = b"".join([*log["topics"][1:], log["data"]])
+            sender, recipient, amount = self._web3.codec.decode(["address", "address", "uint256"], words)
+            token, tx_hash = log["address"].lower(), log["transactionHash"].to_0x_hex()
+            yield Transfer(self._network, token, sender, recipient, amount, tx_hash, log["blockNumber"])
 
     def coin_transfers(self) -> Iterator[Transfer]:
         """Every call that moved coin. Coin leaves no log, so these come from call traces."""
@@ -81,7 +93,7 @@ class EvmReader:
                 yield Transfer(self._network, None, action["from"], action["to"], value, path[0], trace["blockNumber"])
 
     def _block_ranges(self) -> Iterator[range]:
-        blocks = range(1, self._web3.eth.block_number + 1)
+        blocks = range(1, self.head() + 1)
         return (blocks[start : start + _BLOCKS_PER_REQUEST] for start in range(0, len(blocks), _BLOCKS_PER_REQUEST))
 
 

@@ -4,6 +4,7 @@ import copy
 import threading
 import time
 from contextlib import ExitStack
+from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from vettai.sandbox.drill.breakpoints import Breakpoints, Target
 from vettai.sandbox.drill.database_proxy import Commit, DatabaseProxy, database_proxy
 from vettai.sandbox.drill.flaky_rpc import RPC_TIMEOUT_SECONDS, FlakyRpc
 from vettai.sandbox.drill.instances import Instance
+from vettai.sandbox.drill.lying_node import LyingNode
 from vettai.sandbox.drill.mempool import read_transaction
 from vettai.sandbox.drill.plan import KillPoint, Plan
 from vettai.sandbox.drill.strict_node import StrictNode, strict_node
@@ -64,13 +66,16 @@ class Environment:
         self._add_key_wallet()
         self._add_refusing_recipients()
         self._shorten_waits()
+        stage.config["signin"] |= {"domain": "drill.invalid", "token_seconds": 86_400}
         self.api_key = admin_key(stage.cluster.url())
         self.nodes: dict[str, StrictNode] = {
             name: stack.enter_context(strict_node(chain, _EVM_BLOCK_SECONDS))
             for name, chain in (("appchain", stage.appchain), ("base", stage.base))
         }
+        self.liar = LyingNode(self.nodes["appchain"])
         replicas: dict[str, list[Responder]] = {
-            name: [partial(node.respond, lag_blocks=lag) for lag in _EVM_LAGS] for name, node in self.nodes.items()
+            name: [partial(respond, lag_blocks=lag) for lag in _EVM_LAGS]
+            for name, respond in (("appchain", self.liar.respond), ("base", self.nodes["base"].respond))
         }
         pools = [stack.enter_context(stage.nimiq.node_pool(lag)) for lag in _NIMIQ_LAGS]
         replicas["nimiq"] = [Node(stage.nimiq, pool).respond for pool in pools]
@@ -93,6 +98,10 @@ class Environment:
             self.instances.append(instance)
         for instance in self.instances:
             stack.enter_context(instance)
+
+    def amount(self, asset: str, units: int) -> str:
+        """Base units as the decimal string that the API takes."""
+        return f"{Decimal(units).scaleb(-self.stage.config['assets'][asset]['decimals']):f}"
 
     def _add_key_wallet(self) -> None:
         """Add a wallet that pays straight from its key, since the sandbox's own pays through a smart account."""

@@ -12,6 +12,7 @@ from functools import partial
 
 from vettai.sandbox.drill.environment import CONFIRMATIONS, REVIEW_SECONDS, Environment
 from vettai.sandbox.drill.evm_clients import EVM_CLIENTS
+from vettai.sandbox.drill.lying_node import Lie
 from vettai.sandbox.nimiq.policy import VALIDITY_WINDOW_BLOCKS
 
 Fault = Callable[[Environment, random.Random], Iterator[float]]
@@ -108,6 +109,12 @@ def _evm_reverts(env: Environment, _rng: random.Random) -> Iterator[float]:
         yield 0.25
 
 
+def _evm_lie(env: Environment, rng: random.Random, *, lie: Lie) -> Iterator[float]:
+    """One lie in three lasts until the service takes the difference for real."""
+    with _set(env.liar, lie=lie):
+        yield rng.choice([0.8, 1.2, REVIEW_SECONDS + 2])
+
+
 def _nimiq_reorg(env: Environment, rng: random.Random) -> Iterator[float]:
     chain = env.stage.nimiq
     for _ in range(2):
@@ -164,6 +171,7 @@ def _database_crash(env: Environment, _rng: random.Random) -> Iterator[float]:
 FAULT_GROUPS: dict[str, dict[str, Fault]] = {
     **{f"{network} rpc": _rpc_faults(network) for network in ("appchain", "base", "nimiq")},
     "evm blocks": {"evm reorg": _evm_reorg, "evm reverts": _evm_reverts, "evm missing receipts": _evm_missing_receipts},
+    "evm answers": {f"evm {lie}": partial(_evm_lie, lie=lie) for lie in Lie},
     "evm pool": {
         "evm eviction": _evm_eviction,
         "evm fee spike": _evm_fee_spike,

@@ -7,7 +7,8 @@ import queue
 import signal
 import subprocess
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -41,6 +42,8 @@ class Instance:
         self._numbers = itertools.count()
         self._lock = threading.Lock()
         self._closed = threading.Event()
+        self._may_start = threading.Lock()
+        self._exited = threading.Event()
         self._restarter = threading.Thread(target=self._restart_on_exit, daemon=True)
 
     def __enter__(self) -> Self:
@@ -77,6 +80,14 @@ class Instance:
                 self._process.kill()
             return was
 
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """SIGKILL the process, and start no other for the length of the block."""
+        with self._may_start:
+            self._process.kill()
+            self._exited.wait()
+            yield
+
     def freeze(self) -> ProcessInfo | None:
         """SIGSTOP the process and return what `thaw` needs, or None if it was not running."""
         with self._lock:
@@ -106,6 +117,7 @@ class Instance:
             os.kill(self._process.pid, number)
 
     def _spawn(self) -> None:
+        self._exited.clear()
         self._pipe, theirs = _CONTEXT.Pipe()
         with theirs:
             self._process = _CONTEXT.Process(target=launcher.launch, args=(self.config, self.log, self._plant, theirs))
@@ -123,6 +135,8 @@ class Instance:
                 self._pipe.close()
                 if self._process.exitcode != -signal.SIGKILL:
                     self.exits.append(self._process.exitcode)
+                self._exited.set()
+            with self._may_start, self._lock:
                 if self._closed.is_set():
                     return
                 self._spawn()

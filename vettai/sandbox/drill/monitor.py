@@ -1,4 +1,4 @@
-"""Samples the running service: who holds each lease, how much memory it uses, and whether reserves are right."""
+"""Samples the running service: who holds each lease, how much memory it uses, and whether it is solvent."""
 
 import threading
 import time
@@ -8,6 +8,7 @@ from vettai.sandbox.drill.audit import audit_reserves
 from vettai.sandbox.drill.environment import Environment
 from vettai.sandbox.drill.kills import Killer
 from vettai.sandbox.drill.launcher import Recovery
+from vettai.sandbox.drill.solvency import Solvency
 from vettai.sandbox.drill.sql import OUTAGES, Sql
 from vettai.sandbox.drill.violations import ViolationLog
 
@@ -15,13 +16,14 @@ _POLL_SECONDS = 0.05
 
 
 class Monitor:
-    def __init__(self, env: Environment, killer: Killer, violations: ViolationLog) -> None:
+    def __init__(self, env: Environment, killer: Killer, solvency: Solvency, violations: ViolationLog) -> None:
         self.takeovers: list[Recovery] = []
         self.megabytes: list[float] = []
         self.wallet_paused = threading.Event()
         """Set once a wallet has paused. Only a person can resume it, so the drill stops waiting."""
         self._env = env
         self._killer = killer
+        self._solvency = solvency
         self._violations = violations
         self._orphaned: dict[str, tuple[str, float]] = {}
         """By wallet, the killed or frozen process that holds its lease, and when it was stopped."""
@@ -35,6 +37,8 @@ class Monitor:
                     self._check_leases(sql)
                     if polls % 5 == 0:
                         self._violations.extend(audit_reserves(sql))
+                    if polls % 10 == 0:
+                        self._violations.extend(self._solvency.audit(sql))
                 if polls % 20 == 0 and (megabytes := self._env.instances[0].resident_megabytes()):
                     self.megabytes.append(megabytes)
 

@@ -33,6 +33,7 @@ class Plan:
     process_kills: int = 0
     freezes: int = 0
     payouts: int = 0
+    restores: int = 0
     instances: int = 3
     plant: str | None = None
     """A `module:function` that each service process calls before it starts. Tests plant bugs with it."""

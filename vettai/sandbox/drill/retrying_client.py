@@ -37,9 +37,11 @@ class RetryingClient:
     def post(self, path: str, body: Json | None = None, headers: Mapping[str, str] = {}) -> Json:
         return self._body(self._request("POST", path, body, headers))
 
-    def try_post(self, path: str, body: Json | None = None, refusal: int = 409) -> Json | None:
+    def try_post(
+        self, path: str, body: Json | None = None, refusal: int = 409, headers: Mapping[str, str] = {}
+    ) -> Json | None:
         """Like `post`, but returns None if the service answers with the status `refusal`."""
-        response = self._request("POST", path, body, {})
+        response = self._request("POST", path, body, headers, refusal)
         return None if response.status_code == refusal else self._body(response)
 
     def get(self, path: str) -> Json:
@@ -52,7 +54,9 @@ class RetryingClient:
         answer: Json = response.json()
         return answer
 
-    def _request(self, method: str, path: str, body: Json | None, headers: Mapping[str, str]) -> httpx.Response:
+    def _request(
+        self, method: str, path: str, body: Json | None, headers: Mapping[str, str], refusal: int | None = None
+    ) -> httpx.Response:
         deadline, timeout = time.monotonic() + _PATIENCE_SECONDS, _FIRST_TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             port = self._next_port()
@@ -67,7 +71,7 @@ class RetryingClient:
             else:
                 if response.status_code == 500:
                     self._record_violation(response)
-                elif response.status_code not in _RETRY_STATUSES:
+                elif response.status_code == refusal or response.status_code not in _RETRY_STATUSES:
                     return response
             self.retries += 1
             if self._stop.wait(0.05):

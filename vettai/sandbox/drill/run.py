@@ -1,4 +1,4 @@
-"""One drill from start to end: inject faults, heal, and audit."""
+"""One drill from start to end: inject faults, heal and audit, and then restore backups and audit again."""
 
 import random
 import sys
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import orjson
 
+from vettai.errors import Refusal
 from vettai.sandbox.drill import audit, result
 from vettai.sandbox.drill.chain_reader import ChainReader
 from vettai.sandbox.drill.environment import CONFIRMATIONS, Environment
@@ -21,7 +22,9 @@ from vettai.sandbox.drill.kills import Killer
 from vettai.sandbox.drill.monitor import Monitor
 from vettai.sandbox.drill.pacer import Pacer
 from vettai.sandbox.drill.plan import Plan
+from vettai.sandbox.drill.restore import Restore
 from vettai.sandbox.drill.retrying_client import NotAcknowledged, RetryingClient
+from vettai.sandbox.drill.solvency import Solvency
 from vettai.sandbox.drill.sql import Sql
 from vettai.sandbox.drill.violations import ViolationLog, Violations
 from vettai.sandbox.drill.workloads.base import Workload
@@ -29,19 +32,22 @@ from vettai.sandbox.drill.workloads.claims import Claims
 from vettai.sandbox.drill.workloads.deposits import Deposits
 from vettai.sandbox.drill.workloads.games import Games
 from vettai.sandbox.drill.workloads.gas import Gas
+from vettai.sandbox.drill.workloads.house import House
 from vettai.sandbox.drill.workloads.orders import Orders
 from vettai.sandbox.drill.workloads.payouts import Payouts
 from vettai.sandbox.drill.workloads.withdrawals import Withdrawals
 from vettai.sandbox.nimiq.transaction import decode
+from vettai.sandbox.postgres import Cluster
 from vettai.sandbox.service import wait_until
 from vettai.sandbox.stage import open_stage
 
 Progress = Callable[[str], None]
 
-_WORKLOADS = (Payouts, Deposits, Claims, Orders, Games, Withdrawals, Gas)
+_WORKLOADS = (Payouts, Deposits, Claims, Orders, Games, Withdrawals, Gas, House)
 _STATES_KEPT = 256
 # How long the healed service may go without getting any further.
 _STALL_SECONDS_MAX = 45
+_RECONCILIATION_ALERTS = "SELECT FROM alerts WHERE kind IN ('books_differ', 'reconcile_incomplete')"
 
 
 def run_drill(plan: Plan, directory: Path, progress: Progress) -> result.Json:
@@ -54,22 +60,35 @@ def run_drill(plan: Plan, directory: Path, progress: Progress) -> result.Json:
         drill.heal(progress)
         progress("Auditing")
         drill.audit()
+        while drill.restores < plan.restores and not drill.violations.counts:
+            progress(f"Restoring a backup, {drill.restores + 1} of {plan.restores}")
+            drill.restore()
+            drill.settle(progress)
+        if drill.restores:
+            progress("Auditing again")
+            drill.audit()
         return {"seed": plan.seed, "seconds": round(time.monotonic() - started, 1)} | drill.figures()
 
 
 @contextmanager
-def open_drill(plan: Plan, directory: Path, workloads: Sequence[type[Workload]] = ()) -> Iterator["Drill"]:
+def open_drill(
+    plan: Plan, directory: Path, workloads: Sequence[type[Workload]] = (), cluster: Cluster | None = None
+) -> Iterator["Drill"]:
     """Set up the database and the chains. Leaving the block stops them, and the service."""
     with ExitStack() as stack:
         # Every message of the service passes through threads of this process.
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.001)
-        stage = stack.enter_context(open_stage(directory, 0, anvil_args=[f"--prune-history={_STATES_KEPT}"]))
+        anvil_args = [f"--prune-history={_STATES_KEPT}"]
+        stage = stack.enter_context(open_stage(directory, 0, anvil_args=anvil_args, cluster=cluster))
         yield Drill(Environment(plan, stage, stack), workloads, stack)
 
 
 class Drill:
-    """Call `start`, `inject`, `heal` and `audit` in that order. A test may replace `inject` with a script."""
+    """Call `start`, `inject`, `heal` and `audit` in that order. A test may replace `inject` with a script.
+
+    After that, `restore` and `settle` may be called any number of times, and then `audit` again.
+    """
 
     def __init__(self, env: Environment, workloads: Sequence[type[Workload]], stack: ExitStack) -> None:
         self.env = env
@@ -77,9 +96,13 @@ class Drill:
         self.sql = stack.enter_context(closing(Sql(env.stage.cluster.url())))
         self._periods: list[FaultPeriod] = []
         self._chains = ChainReader(env.stage)
+        locks = {"appchain": env.nodes["appchain"].lock, "nimiq": env.stage.nimiq.lock}
+        self.solvency = Solvency(self._chains, locks, CONFIRMATIONS)
+        self.restores = 0
+        self._forgotten = audit.Forgotten()
         self._workloads = [workload(env) for workload in workloads]
         self._killer = Killer(env)
-        self._monitor = Monitor(env, self._killer, self.violations)
+        self._monitor = Monitor(env, self._killer, self.solvency, self.violations)
         self._healing_seconds = 0.0
         self._stack = stack
 
@@ -108,14 +131,31 @@ class Drill:
                 progress(self._progress_line())
 
     def heal(self, progress: Progress = lambda _: None) -> None:
-        """Wait until the service has finished its work, has stopped getting further, or has paused a wallet."""
+        """End every shortage and freeze, and then `settle`."""
         started = time.monotonic()
+        self.env.stop.clear()
         with _in_threads(self._monitor.run):
             for workload in self._workloads:
-                workload.heal()
+                with suppress(NotAcknowledged):
+                    workload.heal(self.api)
             self._killer.wait_for_thaws()
-            self._wait_until_finished(progress)
+        self.settle(progress)
         self._healing_seconds = time.monotonic() - started
+
+    def settle(self, progress: Progress = lambda _: None) -> None:
+        """Wait until the service has finished its work, has stopped getting further, or has paused a wallet."""
+        with _in_threads(self._monitor.run):
+            self._wait_until_finished(progress)
+
+    def restore(self) -> None:
+        """Lose some work to a restored backup, and recover by the runbook. The monitor does not run meanwhile."""
+        self.restores += 1
+        try:
+            self.violations.extend(Restore(self.env, self.api, self.sql, self.restores).run(self._forgotten))
+        except NotAcknowledged:
+            pass  # The client has recorded why.
+        except Refusal as error:
+            self.violations.add("unfinished", f"restore {self.restores}: {error}")
 
     def audit(self) -> None:
         """Offer the chains every transaction that was ever broadcast, then add what is wrong to `violations`."""
@@ -127,11 +167,13 @@ class Drill:
             outflows = workload.without_fees(sql, outflows)
             found(workload.audit(sql, chains))
         cancelled = [payout_id for workload in self._workloads for payout_id in workload.cancelled]
-        found(audit.audit_payouts(sql, chains, outflows))
+        found(audit.audit_payouts(sql, chains, outflows, self._forgotten))
         found(audit.audit_failures(sql, self.env.refusing_recipients.values(), cancelled))
-        found(audit.audit_written(sql, (raw for rpc in self.env.rpcs.values() for raw in rpc.broadcast.copy())))
+        broadcast = (raw for rpc in self.env.rpcs.values() for raw in rpc.broadcast.copy())
+        found(audit.audit_written(sql, broadcast, self._forgotten))
         found(audit.audit_journal(sql))
         found(audit.audit_reserves(sql))
+        found(self.solvency.audit(sql))
         found(audit.audit_nonces(sql, chains))
         found(self._crashes())
 
@@ -147,6 +189,7 @@ class Drill:
             "kills": {kind: killer.by_kind[kind] for kind in ("cancelled", "crashed", "sigkilled", "frozen")},
             "killsMidSend": dict(killer.by_point),
             "faults": dict(Counter(period.fault for period in periods).most_common()),
+            "restores": self.restores,
             "actorRecoverySeconds": result.timings(recoveries, [(p.began, p.ended) for p in periods] + killer.freezes),
             "takeoverSeconds": result.timings(
                 self._monitor.takeovers, [(p.began, p.ended) for p in periods if p.group == "database"]
@@ -174,6 +217,15 @@ class Drill:
         for workload in self._workloads:
             yield from workload.unfinished(self.sql)
         yield from audit.audit_holdings(self.sql, self._chains)
+        yield from self.solvency.audit_arrivals(self.sql)
+
+    def _tend(self, unfinished: Sequence[tuple[str, str]]) -> None:
+        """Do the operator's routine work. A reconciliation that met a fault keeps its alert until the next one."""
+        with suppress(NotAcknowledged):
+            for workload in self._workloads:
+                workload.tend(self.api, self.sql)
+            if len(unfinished) == len(self.sql(_RECONCILIATION_ALERTS)):
+                self.api.post("/v1/reconcile", {"reason": "the faults are over"})
 
     def _wait_until_finished(self, progress: Progress) -> None:
         seen: set[tuple[str, str]] = set()
@@ -183,6 +235,7 @@ class Drill:
             if not seen.issuperset(unfinished):
                 deadline = time.monotonic() + _STALL_SECONDS_MAX
             seen.update(unfinished)
+            self._tend(unfinished)
             if self._monitor.wallet_paused.wait(0.25):
                 return
 

@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from decimal import Decimal
 from typing import ClassVar
 
 from vettai.sandbox.drill.chain_reader import ChainReader, Transfer
@@ -32,8 +31,11 @@ class Workload:
         """Make one round of requests. Steps run in several threads at once."""
         raise NotImplementedError
 
-    def heal(self) -> None:
+    def heal(self, api: RetryingClient) -> None:
         """Undo any shortage that the workload made on purpose."""
+
+    def tend(self, api: RetryingClient, sql: Sql) -> None:
+        """Do what the workload is meant to leave to an operator. It is polled while the service heals."""
 
     def unfinished(self, sql: Sql) -> Violations:
         """Work that the service has yet to finish. It is polled, so keep it cheap."""
@@ -44,9 +46,8 @@ class Workload:
         return outflows
 
     def audit(self, sql: Sql, chains: ChainReader) -> Violations:
-        """Runs once, at the end."""
-        raise NotImplementedError
+        """Runs with each audit, when the service is at rest."""
+        return iter(())
 
     def amount(self, asset: str, units: int) -> str:
-        """Base units as the decimal string that the API takes."""
-        return f"{Decimal(units).scaleb(-self.env.stage.config['assets'][asset]['decimals']):f}"
+        return self.env.amount(asset, units)

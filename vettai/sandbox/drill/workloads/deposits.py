@@ -1,17 +1,14 @@
-"""Deposits: a user's tokens, and barely enough coin for a key's fees."""
+"""Deposits: a user's tokens, those of a stranger who signs in only at the end, and barely enough coin for a key."""
 
 import random
 
-from eth_utils.address import to_checksum_address
-
-from vettai.sandbox.drill.chain_reader import ChainReader
 from vettai.sandbox.drill.environment import Environment
 from vettai.sandbox.drill.retrying_client import RetryingClient
-from vettai.sandbox.drill.sql import Sql
-from vettai.sandbox.drill.violations import Violations
+from vettai.sandbox.drill.users import User
 from vettai.sandbox.drill.workloads.base import Workload
 
-_USER_UNITS = 10**12
+# More than a payout, so that a house which spent deposits would soon be short.
+_DEPOSIT_UNITS = range(10**6, 10**8)
 # Enough for the most transactions that may be in flight, but not when fees spike.
 _KEY_WEI = 2 * 10**16
 
@@ -21,36 +18,25 @@ class Deposits(Workload):
 
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
-        config, self._node = env.stage.config, env.nodes["appchain"]
-        self._user = to_checksum_address(env.plan.rng("depositor").randbytes(20))
-        self._token, self._account = config["assets"]["USDC"]["token"], config["wallets"]["hot"]["account"]
-        self._key = config["wallets"]["key"]["address"]
+        self._node, self._key = env.nodes["appchain"], env.stage.config["wallets"]["key"]["address"]
+        self._user, self._stranger = (User(env, env.plan.rng(who)) for who in ("depositor", "stranger"))
+        self._user.get_funds()
+        self._stranger.get_funds()
         with self._node.lock:
             self._node.chain.rpc("anvil_setBalance", self._key, hex(_KEY_WEI))
-            self._node.chain.fund(self._user, 1000 * 10**18)
-            self._node.chain.send(self._token, "mint(address,uint256)", self._user, _USER_UNITS)
 
     def prepare(self, api: RetryingClient) -> None:
         """Create the user, since a deposit is credited only to a known one."""
-        api.post("/v1/credits", {"id": "welcome", "user": self._user, "asset": "CLIP", "amount": "1"})
+        api.post("/v1/credits", {"id": "welcome", "user": self._user.address, "asset": "CLIP", "amount": "1"})
 
     def step(self, api: RetryingClient, number: int, rng: random.Random) -> None:
-        chain = self._node.chain
-        with self._node.lock:
-            if number % 2:
-                chain.fund(self._key, max(_KEY_WEI - chain.coin_balance(self._key), 1))
-            else:
-                chain.send(self._token, "transfer(address,uint256)", self._account, 1 + number, sender=self._user)
+        (self._stranger if number % 4 == 1 else self._user).deposit(rng.choice(_DEPOSIT_UNITS))
+        if number % 2:
+            with self._node.lock:
+                self._node.chain.fund(self._key, max(_KEY_WEI - self._node.chain.coin_balance(self._key), 1))
         self.acknowledged["deposits"] += 1
 
-    def heal(self) -> None:
+    def heal(self, api: RetryingClient) -> None:
         with self._node.lock:
-            self._node.chain.fund(self._key, 100 * 10**18)
-
-    def audit(self, sql: Sql, chains: ChainReader) -> Violations:
-        """The user must be credited with the deposits that stayed on the chain, and none that a reorg undid."""
-        deposited = _USER_UNITS - chains.balance("appchain", self._token, self._user)
-        query = "SELECT coalesce(sum(total), 0) FROM balances WHERE account = $1 AND asset = 'USDC'"
-        [(credited,)] = sql(query, f"user:{self._user.lower()}")
-        if credited != deposited:
-            yield "books", f"{self._user} deposited {deposited} USDC units, and was credited {credited}"
+            self._node.chain.fund(self._key, 10 * 10**18)
+        self._stranger.sign_in(api)

@@ -21,6 +21,7 @@ class Orders(Workload):
         super().__init__(env)
         self._orders: dict[bytes, tuple[str, int]] = {}
         """The id and the price, by memo."""
+        self._refunded: set[str] = set()
 
     def step(self, api: RetryingClient, number: int, rng: random.Random) -> None:
         luna = 100 + number
@@ -32,6 +33,14 @@ class Orders(Workload):
             # The fee floor can rise under a buyer too.
             with suppress(Rejected):
                 self.env.stage.nimiq.pay_as(f"buyer {number}", order["payTo"], paid, order["memo"].encode())
+
+    def tend(self, api: RetryingClient, sql: Sql) -> None:
+        """Refund the payments that bought nothing, since an alert is open while any is unclaimed."""
+        unclaimed = {ref for (ref,) in sql("SELECT ref FROM receipts WHERE credit = 'unclaimed' AND wallet = 'nim'")}
+        for ref in sorted(unclaimed - self._refunded):
+            self._refunded.add(ref)
+            api.post(f"/v1/receipts/{ref}/refund", {"reason": "it bought nothing"})
+            self.acknowledged["refunds"] += 1
 
     def audit(self, sql: Sql, chains: ChainReader) -> Violations:
         """The first payment on the chain that covers an order buys it, and every payment is booked once."""

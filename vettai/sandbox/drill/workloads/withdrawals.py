@@ -4,19 +4,17 @@ import random
 import time
 from collections import Counter
 
-from eth_account import Account
-
-from vettai.sandbox.demo_withdrawal import signed, signin_message
 from vettai.sandbox.drill.audit import PayoutRequest, audit_acknowledged
 from vettai.sandbox.drill.chain_reader import ChainReader, Transfer
 from vettai.sandbox.drill.environment import Environment
 from vettai.sandbox.drill.retrying_client import RetryingClient
 from vettai.sandbox.drill.sql import Sql
+from vettai.sandbox.drill.users import User
 from vettai.sandbox.drill.violations import Violations
 from vettai.sandbox.drill.workloads.base import Workload
 from vettai.sandbox.stage import APPCHAIN_ID, BASE_ID
 
-_USERS = 2
+_USERS, _UNITS = 2, 10**6
 
 
 class Withdrawals(Workload):
@@ -24,30 +22,29 @@ class Withdrawals(Workload):
 
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
-        env.stage.config["signin"] |= {"domain": "drill.invalid", "token_seconds": 86_400}
         rng = env.plan.rng("users")
-        self._users = [Account.from_key(rng.randbytes(32)) for _ in range(_USERS)]
-        self._tokens: dict[str, str] = {}
+        self._users = [User(env, rng) for _ in range(_USERS)]
         self._requested: dict[str, PayoutRequest] = {}
         self._credited = Counter[str]()
+        self._refused: list[str] = []
+        """The ids of credits that the house could not cover."""
 
     def prepare(self, api: RetryingClient) -> None:
+        savings = self.amount("USDC", self.steps * (_UNITS + self.steps))
+        api.post("/v1/credits", {"id": "savings", "user": "sponsor", "asset": "USDC", "amount": savings})
         for user in self._users:
-            # A sign-in whose answer came too late has used up its nonce, so it starts again.
-            while user.address not in self._tokens:
-                offer = api.get("/v1/auth/nonce")
-                body = signed(user, signin_message(offer["domain"], user.address, offer["nonce"]))
-                if answer := api.try_post("/v1/auth/siwe", body, refusal=401):
-                    self._tokens[user.address] = answer["token"]
+            user.sign_in(api)
 
     def step(self, api: RetryingClient, number: int, rng: random.Random) -> None:
-        user, units, chain_id = rng.choice(self._users), 10**6 + number, rng.choice([APPCHAIN_ID, BASE_ID])
+        user, units, chain_id = rng.choice(self._users), _UNITS + number, rng.choice([APPCHAIN_ID, BASE_ID])
         name, money = f"w{number}", {"asset": "USDC", "amount": self.amount("USDC", units)}
-        api.post("/v1/credits", {"id": name, "user": user.address} | money)
+        if not api.try_post("/v1/credits", {"id": name, "user": user.address} | money):
+            # Users go on withdrawing while the house is empty.
+            self._refused.append(name)
+            api.post("/v1/transfers", {"id": name, "from": "sponsor", "to": user.address} | money)
         self._credited[user.address.lower()] += units
         if rng.random() < 0.7:
-            headers = {"authorization": f"Bearer {self._tokens[user.address]}", "idempotency-key": name}
-            payout_id = api.post("/v1/withdrawals", money | {"chainId": chain_id}, headers)["id"]
+            payout_id = api.post("/v1/withdrawals", money | {"chainId": chain_id}, user.headers(name))["id"]
         else:
             api.post("/v1/conversions", {"id": name, "user": user.address} | money)
             sent = api.post(f"/v1/conversions/{name}/send", {"to": user.address, "chainId": chain_id})
@@ -83,7 +80,10 @@ class Withdrawals(Workload):
             SELECT coalesce((SELECT total FROM balances WHERE account = 'user:' || $1 AND asset = 'USDC'), 0),
                 (SELECT coalesce(sum(amount), 0) FROM payouts WHERE user_id = $1 AND asset = 'USDC' AND status = 'paid')
         """
+        # A copy of a refused request may have reached another process once the house had the money.
+        late = sql("SELECT user_id, amount FROM journal WHERE kind = 'credit' AND ref = ANY($1)", self._refused)
         for user, credited in self._credited.items():
+            credited += sum(units for payee, units in late if payee == user)
             [(left, withdrawn)] = sql(query, user)
             if left + withdrawn != credited:
                 yield "books", f"{user} was credited {credited}, has withdrawn {withdrawn}, and has {left}"
