@@ -39,6 +39,8 @@ def scripted_drill(directory, cluster, wallets, **plan):
         # The longest timeout that the config allows, so that the service waits for a request that is being held.
         networks = {wallet["network"] for wallet in config["wallets"].values()}
         config["networks"] = {name: config["networks"][name] | {"rpc_timeout_seconds": 20} for name in networks}
+        if "appchain" in networks:
+            config["networks"]["appchain"]["books_seconds"] = 0.1
         for name, node in drill.env.nodes.items():
             node.mining = name in networks
         drill.env.stage.nimiq.block_seconds = None

@@ -9,7 +9,7 @@ from vettai.sandbox.service import VETTAI
 
 
 def test_a_short_drill_finds_no_violation():
-    options = ["--seed", "7", "--kills", "80", "--process-kills", "2", "--payouts", "600", "--json"]
+    options = ["--seed", "7", "--kills", "80", "--process-kills", "2", "--payouts", "600", "--restores", "0", "--json"]
     run = subprocess.run([*VETTAI, "drill", *options], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     result = json.loads(run.stdout)
@@ -19,6 +19,7 @@ def test_a_short_drill_finds_no_violation():
     assert (kills["cancelled"] + kills["crashed"], kills["sigkilled"], kills["frozen"]) == (80, 2, 1)
     assert result["acknowledged"]["payouts"] == 600
     assert {"claims", "orders", "games", "withdrawals", "deposits", "gas addresses"} <= set(result["acknowledged"])
+    assert {"refunds", "house emptied"} <= set(result["acknowledged"])
     assert result["payouts"]["paid"] > 300
     assert result["killsMidSend"]
     assert len(result["faults"]) >= 12

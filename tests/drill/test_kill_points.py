@@ -1,4 +1,4 @@
-from tests.drill.scenarios import finalize_until, scripted_drill
+from tests.drill.scenarios import finalize_until, pay, scripted_drill
 from vettai.sandbox.drill.plan import KillPoint
 
 
@@ -8,7 +8,6 @@ def test_the_proxies_recognise_every_kill_point_on_both_rails(tmp_path, database
     with scripted_drill(tmp_path, database, ["nim", "hot"], instances=1) as drill:
         drill.env.breakpoints.reached = lambda point, target: seen.add((point, target.actors[0].partition(":")[2]))
         for asset in ("NIM", "ETH"):
-            to = drill.env.refusing_recipients[asset]
-            drill.api.post("/v1/payouts", {"id": asset, "asset": asset, "to": to, "amount": "1"})
+            pay(drill, asset, asset)
         finalize_until(drill, lambda: seen >= wanted, "every kill point")
     assert seen == wanted
