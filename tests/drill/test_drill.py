@@ -4,12 +4,12 @@ import subprocess
 import sys
 from inspect import getsource
 
-from vettai.sandbox.drill import audit, chain_reader, sql
+from vettai.sandbox.drill import audit, chain_reader, solvency, sql
 from vettai.sandbox.service import VETTAI
 
 
 def test_a_short_drill_finds_no_violation():
-    options = ["--seed", "7", "--kills", "80", "--process-kills", "2", "--payouts", "600", "--json"]
+    options = ["--seed", "7", "--kills", "80", "--process-kills", "2", "--payouts", "600", "--restores", "0", "--json"]
     run = subprocess.run([*VETTAI, "drill", *options], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     result = json.loads(run.stdout)
@@ -19,6 +19,7 @@ def test_a_short_drill_finds_no_violation():
     assert (kills["cancelled"] + kills["crashed"], kills["sigkilled"], kills["frozen"]) == (80, 2, 1)
     assert result["acknowledged"]["payouts"] == 600
     assert {"claims", "orders", "games", "withdrawals", "deposits", "gas addresses"} <= set(result["acknowledged"])
+    assert {"refunds", "house emptied"} <= set(result["acknowledged"])
     assert result["payouts"]["paid"] > 300
     assert result["killsMidSend"]
     assert len(result["faults"]) >= 12
@@ -39,7 +40,7 @@ def test_neither_the_command_nor_a_service_process_imports_web3():
 
 
 def test_the_auditor_imports_nothing_of_the_money_path():
-    for module in (audit, chain_reader, sql):
+    for module in (audit, chain_reader, solvency, sql):
         imported = {node.module for node in ast.walk(ast.parse(getsource(module))) if isinstance(node, ast.ImportFrom)}
         ours = {name for name in imported if name.partition(".")[0] in ("vettai", "actors", "supervisors")}
         assert all(name.startswith("vettai.sandbox.") for name in ours), ours
