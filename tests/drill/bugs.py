@@ -154,7 +154,7 @@ def skips_a_silent_token():
     scan_holding = BalanceScanner._scan_holding
 
     async def skipping(self, head, holding, scan, balance, changes):
-        if balance is None and not scan.readings:
+        if balance is None and not scan.doubt.readings:
             return Booking(HoldingChange(scan.booked.holding_cursors[holding], HoldingCursor(scan.block, scan.block)))
         return await scan_holding(self, head, holding, scan, balance, changes)
 
