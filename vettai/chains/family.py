@@ -100,7 +100,7 @@ class Follower(Protocol):
         A lagging node cannot tell, so the node must show a block that was mined after that time.
         """
 
-    def balance_scan_is_due(self) -> bool: ...
+    def balance_scan_is_due(self, head: ChainHead) -> bool: ...
 
     async def scan_balance_changes(self, head: ChainHead, booked: BookedBalances) -> BalanceChanges | None:
         """Account for the difference between the books and the final balances, or return None if that must wait."""

@@ -63,6 +63,8 @@ class WalletWatcher:
             self._on_block()
         elif trio.current_time() < self._again_at:
             return None
+        elif not busy and self._is_at_rest(head, state, state.cursor):
+            return PollResult()
         self._head = head
         self._again_at = trio.current_time() + min(network.poll_seconds, network.resend_seconds)
         state, cursor, live = await self._db.read(self._load, head)
@@ -76,7 +78,7 @@ class WalletWatcher:
 
     async def scan_balance_changes(self) -> None:
         """Book what came in or went missing, up to the final block of the last poll."""
-        if self._head is None or not self._chain.balance_scan_is_due():
+        if self._head is None or not self._chain.balance_scan_is_due(self._head):
             return
         booked = await self._db.read(settling.read_booked, self._wallet, self._head.final)
         try:
@@ -91,6 +93,11 @@ class WalletWatcher:
         if booked and changes:
             await self._book(booked.cursor, changes)
             self._scan_failures = 0
+
+    def _is_at_rest(self, head: ChainHead, state: WalletState, cursor: Cursor) -> bool:
+        """Whether a wallet with no live slot has nothing to learn until the chain moves."""
+        caught_up = head.number >= max(cursor.settled_block, cursor.books_block) and state.quarantine is None
+        return caught_up and self._chain.recheck_from(head, cursor, state.next_slot) == state.next_slot
 
     async def _peek(self, tx: Tx) -> tuple[WalletState, bool, int]:
         name = self._wallet.name

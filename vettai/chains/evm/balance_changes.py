@@ -50,6 +50,8 @@ class BalanceScanner:
         self._wallet = wallet
         self._network = network
         self._node = node
+        self.finished_block: int | None = None
+        """The last final block at which every holding was found to be booked already."""
         self._mismatches: dict[Holding, _Mismatch] = {}
         self._lasting: set[Holding] = set()
         self._unbooked_logs: dict[Holding, dict[Incoming, _Doubt | None]] = {}
@@ -70,6 +72,8 @@ class BalanceScanner:
             if holding in due and each.booked.holding_cursors[holding] == cursors[holding]
         }
         if not due and head.final == books_block:
+            if len(booked.balances) == len(self._wallet.holdings):
+                self.finished_block = head.final
             return None
         fresh = [holding for holding in due if holding not in self._mismatches]
         state = await reads.read_key_state(self._node, self._wallet.address, fresh, head.final)

@@ -64,8 +64,9 @@ class EvmFollower:
         pending = await ask(self._node, reads.nonce(self._wallet.address, "pending"))
         return latest.number if pending <= max(mined, next_slot) else None
 
-    def balance_scan_is_due(self) -> bool:
-        return self._head_read_at >= self._scanned_at + self._network.books_seconds
+    def balance_scan_is_due(self, head: ChainHead) -> bool:
+        waited = self._head_read_at >= self._scanned_at + self._network.books_seconds
+        return waited and head.final != self._balances.finished_block
 
     async def scan_balance_changes(self, head: ChainHead, booked: BookedBalances) -> BalanceChanges | None:
         self._scanned_at = self._head_read_at

@@ -127,7 +127,7 @@ class NimiqFollower:
             return None
         return head.number + policy.window_blocks + policy.blocks_per_batch
 
-    def balance_scan_is_due(self) -> bool:
+    def balance_scan_is_due(self, head: ChainHead) -> bool:
         """Never: the history that settles our slots shows every other change too."""
         return False
 
