@@ -96,8 +96,10 @@ class WalletWatcher:
 
     def _is_at_rest(self, head: ChainHead, state: WalletState, cursor: Cursor) -> bool:
         """Whether a wallet with no live slot has nothing to learn until the chain moves."""
-        caught_up = head.number >= max(cursor.settled_block, cursor.books_block) and state.quarantine is None
-        return caught_up and self._chain.recheck_from(head, cursor, state.next_slot) == state.next_slot
+        node_lags = head.number < max(cursor.settled_block, cursor.books_block)
+        if node_lags or state.quarantine or cursor.books_block < head.final:
+            return False
+        return self._chain.recheck_from(head, cursor, state.next_slot) == state.next_slot
 
     async def _peek(self, tx: Tx) -> tuple[WalletState, bool, int]:
         name = self._wallet.name
