@@ -28,6 +28,9 @@ def pytest_addoption(parser):
 
 def pytest_configure():
     tune_collector()
+    # Dozens of processes that poll share a few cores. If waking one preempts no other, they need a tenth less time.
+    if hasattr(os, "SCHED_BATCH"):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     # Many tests keep a cluster of their own under `tmp_path`, and some a program.
     if (memory := memory_directory()) and not os.statvfs(memory).f_flag & os.ST_NOEXEC:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(memory))
