@@ -12,6 +12,7 @@ from vettai.logs import log
 _JOB_SECONDS_MAX = 600
 _RETRY_SECONDS = 5
 _HEAD_START_SECONDS = 0.05
+_FREQUENT_SECONDS = 2
 
 
 class Job(NamedTuple):
@@ -25,9 +26,13 @@ class Job(NamedTuple):
 async def run_sweep(jobs: Sequence[Job], context: ActorContext) -> None:
     async with trio.open_nursery() as nursery:
         # Jobs that began together would stay in step, and take every connection of the pool at each round.
-        for job in jobs:
+        for index, job in enumerate(jobs):
             ran = trio.Event()
-            nursery.start_soon(_repeat, job, ran, context)
+            if context.booting and job.every_seconds <= _FREQUENT_SECONDS:
+                # Its turn comes soon enough, so the service need not wait for it before it serves.
+                nursery.start_soon(_repeat, job, job.every_seconds * (0.5 + 0.5 * index / len(jobs)), ran, context)
+                continue
+            nursery.start_soon(_repeat, job, 0, ran, context)
             with trio.move_on_after(_HEAD_START_SECONDS):
                 await ran.wait()
         context.ready()
@@ -36,7 +41,8 @@ async def run_sweep(jobs: Sequence[Job], context: ActorContext) -> None:
             context.beat()
 
 
-async def _repeat(job: Job, ran: trio.Event, context: ActorContext) -> None:
+async def _repeat(job: Job, delay_seconds: float, ran: trio.Event, context: ActorContext) -> None:
+    await trio.sleep(delay_seconds)
     while True:
         pause = min(job.every_seconds, _RETRY_SECONDS)
         try:

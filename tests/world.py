@@ -51,7 +51,7 @@ async def eventually(check, seconds=30):
         waited = trio.current_time() - started
         assert waited < seconds, "it never happened"
         # A long wait asks less often, which leaves the processor to what it is waiting for.
-        await trio.sleep(min(0.02 + waited / 20, 0.25))
+        await trio.sleep(min(0.03 + waited / 8, 0.25))
 
 
 async def in_thread(function, *args, **options):
