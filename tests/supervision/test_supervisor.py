@@ -160,9 +160,21 @@ async def test_a_slow_or_failing_job_delays_no_other(autojump_clock, nursery):
     async def fail():
         raise ValueError
 
-    jobs = [Job("slow", 1, trio.sleep_forever), Job("failing", 1, fail), Job("tick", 10, tick)]
+    jobs = [Job("slow", 3, trio.sleep_forever), Job("failing", 3, fail), Job("tick", 10, tick)]
     supervisor = Supervisor()
     await nursery.start(supervisor.run, [Child("sweep", partial(run_sweep, jobs))])
     await trio.sleep(35)
     # The slow one has a head start, once.
     assert (ticks, restarts(supervisor)) == ([0.05, 10.05, 20.05, 30.05], {"sweep": 0})
+
+
+async def test_the_start_waits_for_no_frequent_job(autojump_clock, nursery):
+    ticks = []
+
+    async def tick():
+        ticks.append(trio.current_time())
+
+    await nursery.start(Supervisor().run, [Child("sweep", partial(run_sweep, [Job("tick", 2, tick)]))])
+    assert (trio.current_time(), ticks) == (0, [])
+    await trio.sleep(4)
+    assert ticks == [1, 3]

@@ -50,6 +50,8 @@ class EvmFollower:
         return head.slots_used
 
     async def poll(self, head: ChainHead, cursor: Cursor, next_slot: int, slots: list[Slot]) -> PollResult:
+        if cursor.books_block < head.final:
+            self._balances.finished_block = None  # A fail-over of the database can take the books back.
         try:
             return await self._nonces.poll(head, next_slot, slots)
         except NodeUnavailable:
