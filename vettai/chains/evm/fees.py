@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from vettai.chains.model import Slot, WalletSnapshot
+
+_PASSED_OVER_BLOCKS = 3
 # An attempt that pays the going rate and still waits is raised only this far above it. The cause is
 # then something else, and raising without end would give the ceiling away once that cause passed.
 _TIP_OVER_MARKET_MAX = 3
@@ -57,8 +60,13 @@ def offer(market: Market) -> Fees | None:
     return Fees(min(2 * market.base + market.tip, market.ceiling), market.tip, market.legacy)
 
 
+def is_passed_over(slot: Slot, snapshot: WalletSnapshot) -> bool:
+    """Whether the slot is next in line, and blocks were mined without its newest attempt."""
+    next_in_line = slot.number == snapshot.mined.below
+    return next_in_line and snapshot.block >= slot.attempts[-1].block + _PASSED_OVER_BLOCKS
+
+
 def needs_bump(fees: Fees, market: Market, *, passed_over: bool) -> bool:
-    """`passed_over` says that it was next in line, and that blocks were mined without it."""
     if fees.cap < market.price or fees.tip < market.tip:
         return True
     return passed_over and fees.tip <= _TIP_OVER_MARKET_MAX * market.tip

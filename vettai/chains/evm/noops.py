@@ -16,7 +16,6 @@ from vettai.chains.settings import Wallet
 
 _GAS_MIN = 21_000
 _GAS_IF_UNKNOWN = 100_000
-_PASSED_OVER_BLOCKS = 3
 _TRANSACTION: TypeAdapter[ListedTransaction | None] = TypeAdapter(ListedTransaction | None)
 
 
@@ -76,9 +75,7 @@ class EvmNoopPlanner:
 
     def _bump(self, slot: Slot, offered: Fees) -> Fees | None:
         """A no-op that has replaced its rival is raised only as a payout would be."""
-        next_in_line = slot.number == self.snapshot.mined.below
-        passed_over = next_in_line and self.snapshot.block >= slot.attempts[-1].block + _PASSED_OVER_BLOCKS
-        needed = fees.needs_bump(offered, self._market, passed_over=passed_over)
+        needed = fees.needs_bump(offered, self._market, passed_over=fees.is_passed_over(slot, self.snapshot))
         return fees.bump(offered, self._market) if needed else None
 
     def _fee_max(self, noop: Transaction) -> int:

@@ -16,7 +16,6 @@ from vettai.chains.rpc import Node
 from vettai.chains.settings import Holding, Wallet
 from vettai.money import format_amount
 
-_PASSED_OVER_BLOCKS = 3
 # Each of these two is raised on a chain where a new holder costs more.
 _ORDINARY_GAS_MAX = 150_000
 _BATCHED_PAYOUT_GAS = 60_000
@@ -98,8 +97,7 @@ class EvmPlanner:
         newest = slot.attempts[-1]
         old = decode(newest.raw)
         cancel = not newest.noop and any(payment.cancelling for payment in slot.payments)
-        next_in_line = slot.number == self.snapshot.mined.below
-        passed_over = next_in_line and self.snapshot.block >= newest.block + _PASSED_OVER_BLOCKS
+        passed_over = fees.is_passed_over(slot, self.snapshot)
         if not (cancel or fees.needs_bump(old.fees, self._market, passed_over=passed_over)):
             return None
         if (higher := fees.bump(old.fees, self._market)) is None:

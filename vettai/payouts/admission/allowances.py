@@ -18,7 +18,9 @@ _IDENTITIES = """
     FROM unnest($1::text[]) symbol LEFT JOIN asset_identities USING (symbol)
 """
 # A budget has one asset, so one lock for each asset puts all who could share a cap in a line.
-_LOCK = f"SELECT {ALLOWANCE_LOCK} FROM (SELECT DISTINCT hashtext(identity) FROM ({_IDENTITIES}) i ORDER BY 1) k (key)"
+_LOCK_EACH = f"SELECT {ALLOWANCE_LOCK} FROM (SELECT DISTINCT hashtext(name) FROM {{names}} ORDER BY 1) k (key)"
+_LOCK_SYMBOLS = _LOCK_EACH.format(names=f"({_IDENTITIES}) i (symbol, name)")
+_LOCK_SUBJECTS = _LOCK_EACH.format(names="unnest($1::text[]) name")
 # All that intake needs of the assets, in one round trip. The first column says what a row is.
 _ASSETS = f"""
     WITH asked AS ({_IDENTITIES}), named AS (
@@ -75,10 +77,15 @@ async def lock_allowances(tx: Tx, config: Config, payouts: Sequence[Candidate]) 
     symbols = list({payout.asset for payout in payouts if not is_exempt(payout)})
     if not symbols:
         return Allowances(Usage(date.min), {})
-    await tx.execute(_LOCK, symbols)
+    await tx.execute(_LOCK_SYMBOLS, symbols)
     allowances = await read_allowances(tx, config, symbols)
     await read_shares(tx, allowances.usage, payouts)
     return allowances
+
+
+async def lock_subjects(tx: Tx, subjects: Sequence[str]) -> None:
+    """Take the locks of `lock_allowances` by the subjects of limits. An asset's subject is its identity."""
+    await tx.execute(_LOCK_SUBJECTS, subjects)
 
 
 async def read_allowances(tx: Tx, config: Config, symbols: Sequence[str]) -> Allowances:

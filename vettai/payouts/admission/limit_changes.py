@@ -7,13 +7,12 @@ from vettai.config import Config
 from vettai.db import Tx, columns
 from vettai.db.alerts import replace_alerts
 from vettai.db.audit import Authority, audit
-from vettai.db.locks import ALLOWANCE_LOCK
+from vettai.payouts.admission.allowances import lock_subjects
 from vettai.payouts.admission.limits import read_limits
 from vettai.settings.limits import Limit, LimitValue
 
 _BOOT = Authority("vettai", "a process started with a stricter config")
 
-_LOCK = f"SELECT {ALLOWANCE_LOCK} FROM (SELECT DISTINCT hashtext(unnest($1::text[])) ORDER BY 1) k (key)"
 _STORE = """
     INSERT INTO limits SELECT * FROM unnest($1::text[], $2::text[], $3::numeric[], $4::text[])
     ON CONFLICT (subject, name) DO UPDATE SET value = excluded.value, budget = excluded.budget
@@ -77,7 +76,7 @@ async def _compare(tx: Tx, config: Config) -> tuple[list[Limit], list[Difference
 async def _store(tx: Tx, new: Sequence[Limit], changed: Sequence[Difference], by: Authority, action: str) -> None:
     if limits := [*new, *(each.limit for each in changed)]:
         # No payout of these assets is between its gates and its commit while the limits change.
-        await tx.execute(_LOCK, [limit.key.subject for limit in limits])
+        await lock_subjects(tx, [limit.key.subject for limit in limits])
         await tx.execute(_STORE, *columns(map(_row, limits), 4))
     for limit in limits:
         if limit.key.name == "approval_above" and limit.value is not None:
